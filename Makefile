@@ -1,10 +1,12 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(CURDIR)/bin/golangci-lint
+APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
+APIDIFF := $(CURDIR)/bin/apidiff
 # TESTFLAGS go to go test, as in: make test TESTFLAGS=-race
 TESTFLAGS ?=
 
-.PHONY: build test test-live test-adapters test-install lint lint-go lint-page lint-shell
-.PHONY: bench soak repeat mutants scoreboard readme dist compose-up compose-verify compose-down
+.PHONY: build test test-live test-adapters test-install check-api lint lint-go lint-page lint-shell
+.PHONY: golden bench soak repeat mutants scoreboard readme dist compose-up compose-verify compose-down
 
 build:
 	go build -o bin/lockrig ./cmd/lockrig
@@ -25,6 +27,12 @@ test-adapters: $(GOLANGCI_LINT)
 test-install:
 	scripts/test-install.sh
 
+check-api: $(APIDIFF)
+	APIDIFF=$(APIDIFF) scripts/check-api.sh
+
+$(APIDIFF):
+	GOBIN=$(CURDIR)/bin go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
 lint: lint-go lint-page lint-shell
 
 lint-go: $(GOLANGCI_LINT)
@@ -41,6 +49,10 @@ lint-shell:
 
 $(GOLANGCI_LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+# Rewrites the simulator's frozen results. The commit says why they changed.
+golden:
+	go test -count=1 -run Golden ./cmd/lockrig -update
 
 # One package at a time, so that none disturbs another's figures.
 bench:
