@@ -18,7 +18,7 @@ test:
 
 # The tests that meet a real server, on another than the one on PATH: make test-live SERVER=/opt/valkey/bin/valkey-server
 test-live:
-	LOCKRIG_TEST_SERVER='$(SERVER)' go test $(TESTFLAGS) -count=1 ./internal/server ./internal/witness
+	LOCKRIG_TEST_SERVER='$(SERVER)' go test $(TESTFLAGS) -count=1 ./internal/engine/server ./internal/rig/witness
 	LOCKRIG_TEST_SERVER='$(SERVER)' go test $(TESTFLAGS) -count=1 ./internal/run -run 'RealRedis|BothEngines|Outlives|PassTheTap' -skip '/^(sim|embedded)$$'
 
 test-adapters: $(GOLANGCI_LINT)
@@ -66,15 +66,15 @@ repeat:
 	go test -count=1 -timeout 1h -run 'Scenarios|Survives|ASeedFixes' -parallel 1 ./internal/run -repeat 20 -seeds 200
 
 mutants:
-	go run ./internal/mutants
+	go run ./tools/mutants
 
 scoreboard:
 	$(MAKE) -C adapter setup
-	go run ./scoreboard
+	go run ./tools/scoreboard
 
 # The finding and the timeline at the top of the README.
 readme:
-	go run ./internal/readme
+	go run ./tools/readme
 
 dist:
 	scripts/dist.sh

@@ -18,7 +18,7 @@ setup: $(LIBRARIES)
 
 # The tests mostly wait for leases to pass, so more run at once than there are cores.
 test: setup
-	go test -tags adapters -count=1 -p 1 -parallel 6 . ../scoreboard
+	go test -tags adapters -count=1 -p 1 -parallel 6 . ../tools/scoreboard
 
 lint: $(LINTERS)
 
@@ -44,7 +44,7 @@ redisson/target/adapter.jar: redisson/pom.xml $(wildcard redisson/src/main/java/
 lint-go:
 	go -C go vet ./...
 	cd go && $(GOLANGCI_LINT) run ./...
-	$(GOLANGCI_LINT) run --build-tags adapters . ../scoreboard/... $(TEMPLATES)/go
+	$(GOLANGCI_LINT) run --build-tags adapters . ../tools/scoreboard/... $(TEMPLATES)/go
 
 # The two files are checked apart because both are named adapter.py.
 lint-python: lint/.venv/installed redis-py/.venv/installed
@@ -55,7 +55,7 @@ lint-python: lint/.venv/installed redis-py/.venv/installed
 	done
 
 lint-node: lint/node_modules/.package-lock.json node/node_modules/.package-lock.json
-	cd .. && adapter/lint/node_modules/.bin/eslint --config adapter/lint/eslint.config.js adapter/node internal/scaffold/templates/node scoreboard/reproduce/node
+	cd .. && adapter/lint/node_modules/.bin/eslint --config adapter/lint/eslint.config.js adapter/node internal/scaffold/templates/node tools/scoreboard/reproduce/node
 	lint/node_modules/.bin/tsc --project lint
 
 # The template is built in a copy, since all that lies in its folder is embedded in lockrig.

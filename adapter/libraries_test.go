@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrig/lockrig/internal/child"
 	"github.com/lockrig/lockrig/internal/process"
+	"github.com/lockrig/lockrig/internal/subject/child"
 	"github.com/lockrig/lockrig/lock"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrig/lockrig/internal/server/servertest"
+	"github.com/lockrig/lockrig/internal/engine/server/servertest"
 )
 
 func TestTwoRunsAtOnceDoNotMeet(t *testing.T) {

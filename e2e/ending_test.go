@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrig/lockrig/internal/server/servertest"
+	"github.com/lockrig/lockrig/internal/engine/server/servertest"
 )
 
 var endings = []struct {

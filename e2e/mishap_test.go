@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrig/lockrig/internal/server/servertest"
+	"github.com/lockrig/lockrig/internal/engine/server/servertest"
 )
 
 func TestFullDisk(t *testing.T) {

@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrig/lockrig/internal/server"
-	"github.com/lockrig/lockrig/internal/server/servertest"
+	"github.com/lockrig/lockrig/internal/engine/server"
+	"github.com/lockrig/lockrig/internal/engine/server/servertest"
 )
 
 const (

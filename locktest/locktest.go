@@ -16,7 +16,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/lockrig/lockrig/checker"
-	"github.com/lockrig/lockrig/internal/live"
+	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/outdir"
 	"github.com/lockrig/lockrig/internal/report"
 	"github.com/lockrig/lockrig/internal/run"

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/lockrig/lockrig/internal/sim"
+	"github.com/lockrig/lockrig/internal/engine/sim"
 	"github.com/lockrig/lockrig/lock"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lockrig/lockrig/internal/live"
+	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/internal/span"

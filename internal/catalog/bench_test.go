@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrig/lockrig/internal/server"
-	"github.com/lockrig/lockrig/internal/server/servertest"
+	"github.com/lockrig/lockrig/internal/engine/server"
+	"github.com/lockrig/lockrig/internal/engine/server/servertest"
 	"github.com/lockrig/lockrig/lock"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/lockrig/lockrig/checker"
-	"github.com/lockrig/lockrig/internal/live"
+	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/report"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/loop"
+	"github.com/lockrig/lockrig/internal/rig/loop"
 )
 
 // A World is what faults act on. Its methods are called with the loop's lock

@@ -14,9 +14,9 @@ import (
 
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/nemesis"
+	"github.com/lockrig/lockrig/internal/rig/tap"
+	"github.com/lockrig/lockrig/internal/rig/witness"
 	"github.com/lockrig/lockrig/internal/scenario"
-	"github.com/lockrig/lockrig/internal/tap"
-	"github.com/lockrig/lockrig/internal/witness"
 	"github.com/lockrig/lockrig/internal/workload"
 	"github.com/lockrig/lockrig/lock"
 )

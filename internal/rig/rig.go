@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/embedded"
-	"github.com/lockrig/lockrig/internal/loop"
 	"github.com/lockrig/lockrig/internal/nemesis"
-	"github.com/lockrig/lockrig/internal/tap"
-	"github.com/lockrig/lockrig/internal/witness"
+	"github.com/lockrig/lockrig/internal/redis/embedded"
+	"github.com/lockrig/lockrig/internal/rig/loop"
+	"github.com/lockrig/lockrig/internal/rig/tap"
+	"github.com/lockrig/lockrig/internal/rig/witness"
 	"github.com/lockrig/lockrig/internal/workload"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/child"
 	"github.com/lockrig/lockrig/internal/nemesis"
-	"github.com/lockrig/lockrig/internal/tap"
+	"github.com/lockrig/lockrig/internal/rig/tap"
+	"github.com/lockrig/lockrig/internal/subject/child"
 	"github.com/lockrig/lockrig/internal/workload"
 	"github.com/lockrig/lockrig/lock"
 )

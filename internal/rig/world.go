@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"github.com/lockrig/lockrig/internal/nemesis"
+	"github.com/lockrig/lockrig/internal/rig/witness"
 	"github.com/lockrig/lockrig/internal/span"
-	"github.com/lockrig/lockrig/internal/witness"
 )
 
 // The methods of this file make a rig the [nemesis.World].

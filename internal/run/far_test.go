@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockrig/lockrig/checker"
-	"github.com/lockrig/lockrig/internal/live"
-	"github.com/lockrig/lockrig/internal/proxy"
+	"github.com/lockrig/lockrig/internal/engine/live"
+	"github.com/lockrig/lockrig/internal/engine/proxy"
+	"github.com/lockrig/lockrig/internal/engine/server"
+	"github.com/lockrig/lockrig/internal/engine/server/servertest"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
-	"github.com/lockrig/lockrig/internal/server"
-	"github.com/lockrig/lockrig/internal/server/servertest"
 )
 
 // No timer is late here, and yet every try of a correct lock runs out of time.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/engine/server/servertest"
 	"github.com/lockrig/lockrig/internal/run"
-	"github.com/lockrig/lockrig/internal/server/servertest"
 )
 
 func onBothEngines(t *testing.T, test func(t *testing.T, runner *run.Runner, engine run.Engine)) {

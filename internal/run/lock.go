@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/internal/catalog"
-	"github.com/lockrig/lockrig/internal/child"
+	"github.com/lockrig/lockrig/internal/subject/child"
 	"github.com/lockrig/lockrig/internal/suggest"
 	"github.com/lockrig/lockrig/lock"
 )

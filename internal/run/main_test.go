@@ -13,11 +13,11 @@ import (
 
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/catalog"
-	"github.com/lockrig/lockrig/internal/live"
+	"github.com/lockrig/lockrig/internal/engine/live"
+	"github.com/lockrig/lockrig/internal/engine/sim"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
-	"github.com/lockrig/lockrig/internal/sim"
 	"github.com/lockrig/lockrig/lock"
 )
 

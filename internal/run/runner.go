@@ -11,12 +11,12 @@ import (
 	"sync"
 
 	"github.com/lockrig/lockrig/internal/catalog"
-	"github.com/lockrig/lockrig/internal/live"
+	"github.com/lockrig/lockrig/internal/engine/live"
+	"github.com/lockrig/lockrig/internal/engine/sim"
 	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/process"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/scenario"
-	"github.com/lockrig/lockrig/internal/sim"
 	"github.com/lockrig/lockrig/lock"
 )
 

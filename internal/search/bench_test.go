@@ -13,7 +13,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/catalog"
-	"github.com/lockrig/lockrig/internal/live"
+	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"

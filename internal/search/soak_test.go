@@ -20,7 +20,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/live"
+	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/outdir"
 	"github.com/lockrig/lockrig/internal/process"

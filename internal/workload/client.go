@@ -11,7 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/loop"
+	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/lock"
 )
 

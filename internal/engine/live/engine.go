@@ -1,0 +1,210 @@
+// Package live runs a scenario on real sockets and in real time: each client
+// reaches each server through the tap and a toxiproxy link of its own.
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/engine/proxy"
+	"github.com/lockrig/lockrig/internal/engine/server"
+	"github.com/lockrig/lockrig/internal/nemesis"
+	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/rig/loop"
+	"github.com/lockrig/lockrig/internal/rig/tap"
+	"github.com/lockrig/lockrig/internal/rig/witness"
+)
+
+// Name is what results call this engine.
+const Name = "live"
+
+// engine is a [rig.Engine].
+type engine struct {
+	// ctx outlives an interruption, so that the run can be wound up.
+	ctx   context.Context
+	loop  *loop.Loop
+	lab   *Lab
+	site  *site
+	links map[linkName]*link
+	// lost tells the run that a node is gone.
+	lost map[int]func(error)
+
+	mu      sync.Mutex
+	failure error
+	abort   context.CancelCauseFunc
+}
+
+type linkName struct {
+	client string
+	node   int
+}
+
+type link struct {
+	*proxy.Link
+	// downs counts the faults that keep it down.
+	downs int
+	// faulted says that a fault has ever touched it, and so may break its connections.
+	faulted atomic.Bool
+}
+
+func (k *link) shift(downs int) error {
+	k.faulted.Store(true)
+	k.downs += downs
+	return k.SetDown(k.downs > 0)
+}
+
+func (e *engine) Names() (string, string) { return Name, e.site.nodes[0].Name() }
+
+func (e *engine) server(node int) server.Server {
+	if node == history.Store {
+		return e.site.store
+	}
+	return e.site.nodes[node-1]
+}
+
+func (e *engine) dial(ctx context.Context, addr string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	e.noteStarvation(err)
+	return conn, err
+}
+
+func (e *engine) Listen(client string, node int, accept func(tap.End) tap.End) (string, rig.Dial, error) {
+	proxies := e.lab.proxies
+	if node == history.Store {
+		proxies = e.lab.local
+	}
+	through, err := proxies.Open(e.server(node).Addr())
+	if err != nil {
+		return "", nil, err
+	}
+	through.OnFailure(e.giveUp)
+	e.links[linkName{client, node}] = &link{Link: through}
+	listener, err := proxy.Listen()
+	if err != nil {
+		return "", nil, err
+	}
+	context.AfterFunc(e.ctx, func() { _ = listener.Close() })
+	go e.serve(listener, accept)
+	addr := listener.Addr().String()
+	return addr, func(ctx context.Context, _, _ string) (net.Conn, error) {
+		if e.ctx.Err() != nil {
+			return nil, net.ErrClosed
+		}
+		conn, err := e.dial(ctx, addr)
+		if err == nil {
+			context.AfterFunc(e.ctx, func() { _ = conn.Close() })
+		}
+		return conn, err
+	}, nil
+}
+
+func (e *engine) serve(listener net.Listener, accept func(tap.End) tap.End) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			e.noteStarvation(err)
+			return
+		}
+		sender := newSocket()
+		var requests tap.End
+		e.loop.Do(func() { requests = accept(sender) })
+		go func() {
+			sender.carry(e.ctx, e.loop, conn, requests)
+			e.loop.Do(requests.Close)
+		}()
+	}
+}
+
+func (e *engine) Connect(client string, node int, replies tap.End) tap.End {
+	upstream := newSocket()
+	// A running toxiproxy can deadlock if a toxic comes or goes while it has replies that nobody reads.
+	upstream.lingers = e.lab.proxies != e.lab.local
+	go func() {
+		k := e.links[linkName{client, node}]
+		conn, err := e.dial(e.ctx, k.Addr())
+		if err == nil {
+			conn, err = e.server(node).Prepare(e.ctx, conn)
+		}
+		if err != nil || upstream.carry(e.ctx, e.loop, conn, &doorman{End: replies, engine: e, node: node}) {
+			e.inquire(k, node, err)
+		}
+		e.loop.Do(replies.Close)
+	}()
+	return upstream
+}
+
+func (e *engine) AddToxic(client string, node int, toxic nemesis.Toxic) (func() error, error) {
+	k := e.links[linkName{client, node}]
+	if toxic.Kind == nemesis.LinkDown {
+		return func() error { return k.shift(-1) }, k.shift(1)
+	}
+	k.faulted.Store(true)
+	kind, attributes := toxic.Toxiproxy()
+	return k.Add(proxy.Toxic{Type: kind, Downstream: toxic.Downstream, Attributes: attributes})
+}
+
+func (e *engine) Watch(node int, observe func(witness.Observation), lost func(error)) error {
+	e.loop.Do(func() { e.lost[node] = lost })
+	err := e.server(node).Watch(
+		func(o witness.Observation) { e.loop.Do(func() { observe(o) }) },
+		func(err error) { e.loop.Do(func() { lost(err) }) },
+	)
+	if blind, ok := errors.AsType[*server.BlindError](err); ok {
+		return fmt.Errorf("%w: %w", rig.ErrBlind, blind)
+	}
+	return err
+}
+
+func (e *engine) Sync(node int) error { return e.server(node).Sync(e.ctx) }
+
+func (e *engine) Do(node int, args ...string) error {
+	_, err := e.server(node).Do(e.ctx, args...)
+	return err
+}
+
+func (e *engine) eachLink(node int, do func(*link) error) (err error) {
+	for name, k := range e.links {
+		if name.node == node {
+			err = errors.Join(err, do(k))
+		}
+	}
+	return err
+}
+
+// Stop takes the links down first, so that no client reaches whoever gets the port next.
+func (e *engine) Stop(node int) error {
+	return errors.Join(e.eachLink(node, func(k *link) error { return k.shift(1) }), e.server(node).Stop(e.ctx))
+}
+
+func (e *engine) Start(node int, keepData bool) error {
+	if err := e.server(node).Start(e.ctx, keepData); err != nil {
+		return err
+	}
+	return e.eachLink(node, func(k *link) error { return k.shift(-1) })
+}
+
+func (e *engine) Failover(node int) error {
+	s := e.server(node)
+	if err := s.Failover(e.ctx); err != nil {
+		return err
+	}
+	return e.eachLink(node, func(k *link) error { return errors.Join(k.Retarget(s.Addr()), k.shift(-1)) })
+}
+
+func (e *engine) close() error {
+	var err error
+	for _, k := range e.links {
+		err = errors.Join(err, k.Close())
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.failure != nil {
+		return e.failure
+	}
+	return err
+}

@@ -1,0 +1,194 @@
+package tap
+
+import (
+	"crypto/sha1"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/nemesis"
+	"github.com/lockrig/lockrig/internal/redis/resp"
+)
+
+// A command is one request and what faults have decided about it. It is a [nemesis.Request].
+type command struct {
+	conn  *conn
+	args  []string
+	raw   []byte
+	call  *call
+	event history.Event
+	// handshake commands are neither counted nor recorded, which also keeps AUTH out of the history.
+	handshake bool
+
+	holds, replyHolds  int
+	wasHeld, landed    bool
+	dropped, dropReply bool
+	refusal            string
+}
+
+var handshakes = map[string]bool{
+	"AUTH": true, "HELLO": true, "SELECT": true, "CLIENT": true, "PING": true, "ECHO": true, "INFO": true, "ROLE": true,
+	"COMMAND": true, "CONFIG": true, "CLUSTER": true, "READONLY": true, "SCRIPT": true, "QUIT": true, "RESET": true,
+}
+
+func (c *conn) receive(args []string, raw []byte) {
+	t, name := c.client.tap, strings.ToUpper(args[0])
+	cmd := &command{conn: c, args: args, raw: raw, call: c.client.callTo(c.node), handshake: handshakes[name]}
+	cmd.event = history.Event{
+		Process: history.Nemesis, F: history.Command, Key: cmd.call.key, Lease: cmd.call.lease,
+		Detail: &history.Detail{Client: c.client.name, Node: c.node, Call: string(cmd.call.kind), Nth: cmd.call.nth, Sent: t.Loop.Now()},
+	}
+	c.outbox = append(c.outbox, cmd)
+	c.subscribed = c.subscribed || strings.HasSuffix(name, "SUBSCRIBE")
+	if c.node != history.Store {
+		switch {
+		case name == "EVAL" && len(args) > 1:
+			t.scripts[args[1]] = true
+		case name == "SCRIPT" && len(args) > 2 && strings.EqualFold(args[1], "LOAD"):
+			t.scripts[args[2]] = true
+		}
+	}
+	if cmd.handshake {
+		return
+	}
+	t.commands++
+	cmd.call.sent[c.node]++
+	d := cmd.event.Detail
+	d.ID, d.Position, d.Text = t.commands, cmd.call.sent[c.node], describe(name, args[1:])
+	if cmd.call.kind == nemesis.Write {
+		cmd.event.Value, _ = strconv.ParseInt(args[len(args)-1], 10, 64)
+	}
+	cmd.dropReply, c.owesDrop = c.owesDrop, false
+	t.Intercept(cmd)
+}
+
+// namedUser is how Redis 7.2 and later name the ACL user in an error, a script's included.
+var namedUser = regexp.MustCompile(`(?m)^(-.*)User \S+ (has no permissions)`)
+
+// answered notes the server's reply, and returns the one that the client is to get.
+func (cmd *command) answered(frame []byte) []byte {
+	cmd.land()
+	c, d := cmd.conn, cmd.event.Detail
+	if isError(frame) || strings.EqualFold(cmd.args[0], "EXEC") {
+		// The client is spared the name too, since its own error goes into the history.
+		frame = namedUser.ReplaceAll(frame, []byte("${1}this user ${2}"))
+	}
+	switch {
+	case cmd.refusal != "":
+		frame = []byte("-" + cmd.refusal + "\r\n")
+	case isNoScript(frame):
+		// The client will send the script itself, and that takes this command's place.
+		if d.Position == cmd.call.sent[c.node] {
+			cmd.call.sent[c.node]--
+		}
+		d.Position = 0
+		c.owesDrop, cmd.dropReply = cmd.dropReply, false
+	case isError(frame):
+		if v, err := resp.Parse(frame); err == nil {
+			c.client.tap.Refused(cmd.args, v.Text)
+		}
+	case cmd.call.kind == nemesis.Read:
+		// A key that is not there reads as zero.
+		v, _ := resp.Parse(frame)
+		cmd.event.Value, _ = strconv.ParseInt(v.Text, 10, 64)
+	}
+	if !cmd.handshake {
+		d.Reply = resp.Brief(frame)
+	}
+	return frame
+}
+
+func (cmd *command) land() {
+	if cmd.wasHeld && !cmd.landed {
+		cmd.conn.client.tap.inFlight--
+	}
+	cmd.landed = true
+}
+
+func (cmd *command) settle(outcome history.Type) {
+	cmd.land()
+	if cmd.handshake {
+		return
+	}
+	cmd.event.Type = outcome
+	cmd.conn.client.tap.Record(cmd.event)
+}
+
+func (cmd *command) Event() *history.Event { return &cmd.event }
+
+func (cmd *command) Hold() (letGo func()) {
+	if !cmd.wasHeld {
+		cmd.wasHeld = true
+		cmd.conn.client.tap.inFlight++
+	}
+	cmd.holds++
+	return func() {
+		cmd.holds--
+		cmd.conn.pumpSoon()
+	}
+}
+
+func (cmd *command) HoldReply() (letGo func()) {
+	cmd.replyHolds++
+	return func() {
+		cmd.replyHolds--
+		cmd.conn.pumpSoon()
+	}
+}
+
+// pumpSoon waits for the next turn, so that every fault on a command has its say before it moves.
+func (c *conn) pumpSoon() { c.client.tap.Loop.After(0, c.pump) }
+
+func (cmd *command) CutSender() { cmd.conn.cutSender() }
+
+func (cmd *command) Drop() { cmd.dropped = true }
+
+func (cmd *command) DropReply() { cmd.dropReply = true }
+
+// Refuse has the server reject a stand-in, which keeps replies in order and
+// spoils an open transaction as a real error would.
+func (cmd *command) Refuse(message string) {
+	standIn := "ECHO"
+	if strings.EqualFold(cmd.args[0], "EXEC") {
+		standIn = "DISCARD"
+	}
+	cmd.refusal, cmd.raw = message, resp.AppendCommand(nil, standIn)
+}
+
+const (
+	mostArgs   = 8
+	longestArg = 40
+	shortSHA   = 7
+)
+
+// describe shortens a command to one line of text.
+func describe(name string, args []string) string {
+	var b strings.Builder
+	b.Grow(96)
+	b.WriteString(name)
+	for i, arg := range args {
+		b.WriteByte(' ')
+		switch {
+		case i == mostArgs:
+			b.WriteString("…")
+			return b.String()
+		case i == 0 && strings.HasPrefix(name, "EVALSHA"):
+			b.WriteString(arg[:min(len(arg), shortSHA)])
+		case i == 0 && strings.HasPrefix(name, "EVAL"):
+			fmt.Fprintf(&b, "<script:%.3x>", sha1.Sum([]byte(arg)))
+		case !utf8.ValidString(arg):
+			b.WriteString("<" + strconv.Itoa(len(arg)) + " bytes>")
+		case utf8.RuneCountInString(arg) > longestArg:
+			b.WriteString(string([]rune(arg)[:longestArg]) + "…")
+		default:
+			b.WriteString(arg)
+		}
+	}
+	return b.String()
+}
+
+// IsHandshake reports whether a command only readies a connection or a server.
+func IsHandshake(name string) bool { return handshakes[strings.ToUpper(name)] }

@@ -1,0 +1,195 @@
+// Package tap sits between a client and its servers and speaks RESP. It records
+// what each client asked and was told, and lets a fault be aimed at one
+// command. It does no I/O of its own, and its methods need the loop's lock.
+package tap
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/nemesis"
+	"github.com/lockrig/lockrig/internal/redis/resp"
+	"github.com/lockrig/lockrig/internal/rig/loop"
+	"github.com/lockrig/lockrig/internal/rig/witness"
+)
+
+// An End is one side of a connection. Its methods never block or call back.
+type End interface {
+	// Write may keep b.
+	Write(b []byte)
+	// Close follows what was written.
+	Close()
+}
+
+// Config connects a tap to the rest of a run.
+type Config struct {
+	Loop *loop.Loop
+	// Run tells this run's connections from any others on the same server.
+	Run string
+	// Connect opens a connection over the client's link to the node. What the
+	// server sends goes to replies.
+	Connect   func(client string, node int, replies End) End
+	Record    func(history.Event)
+	Intercept func(nemesis.Request)
+	// Refused is told of each error that a server answers with.
+	Refused func(args []string, message string)
+}
+
+// A Tap carries all the connections of one run.
+type Tap struct {
+	Config
+	commands int
+	// named finds a connection by what it echoes, and peers by what a server calls it.
+	named   map[string]*conn
+	peers   map[peer]*conn
+	clients []*Client
+	scripts map[string]bool
+	// inFlight counts commands that are held, or were and have not yet landed.
+	inFlight int
+}
+
+type peer struct {
+	node int
+	name string
+}
+
+// New makes a tap.
+func New(config Config) *Tap {
+	return &Tap{Config: config, named: map[string]*conn{}, peers: map[peer]*conn{}, scripts: map[string]bool{}}
+}
+
+// Quiet reports whether every request that was held has landed.
+func (t *Tap) Quiet() bool { return t.inFlight == 0 }
+
+// Scripts lists the Lua scripts that the lock has sent, in order.
+func (t *Tap) Scripts() []string { return slices.Sorted(maps.Keys(t.scripts)) }
+
+// Cause finds the client's command that a witness saw a node run. It is nil
+// for a stranger's. Known is false if the command came through the tap and
+// cannot be told.
+func (t *Tap) Cause(node int, o witness.Observation) (cause *history.Event, known bool) {
+	if len(o.Args) == 2 && o.Args[0] == "ECHO" {
+		if c := t.named[o.Args[1]]; c != nil {
+			t.peers[peer{node, o.Peer}] = c
+			return nil, true
+		}
+	}
+	c := t.peers[peer{node, o.Peer}]
+	if c == nil {
+		return nil, true
+	}
+	if o.Args != nil {
+		c.running = nil
+		// MONITOR leaves out some commands, so those before the match are passed over.
+		if i := slices.IndexFunc(c.unseen, func(cmd *command) bool { return slices.Equal(cmd.args, o.Args) }); i >= 0 {
+			c.running, c.unseen = c.unseen[i], c.unseen[i+1:]
+		}
+	}
+	if c.running == nil {
+		return nil, false
+	}
+	return &c.running.event, true
+}
+
+// ForgetPeers says that a node's connections are gone, so that their names may come again.
+func (t *Tap) ForgetPeers(node int) {
+	maps.DeleteFunc(t.peers, func(p peer, _ *conn) bool { return p.node == node })
+}
+
+// Close cuts every connection and records the commands that were still open.
+func (t *Tap) Close() {
+	for _, client := range t.clients {
+		client.crashed = true
+		for _, c := range slices.Clone(client.conns) {
+			c.abort()
+		}
+	}
+}
+
+// A Client is the tap's view of one client.
+type Client struct {
+	tap  *Tap
+	name string
+	// call is the one in flight, or else renewal.
+	call, renewal *call
+	calls         map[nemesis.Call]int
+	conns         []*conn
+	paused        int
+	crashed       bool
+}
+
+type call struct {
+	kind       nemesis.Call
+	nth        int
+	key, lease string
+	// sent counts the call's commands to each node.
+	sent map[int]int
+}
+
+// Client adds a client.
+func (t *Tap) Client(name string) *Client {
+	c := &Client{tap: t, name: name, calls: map[nemesis.Call]int{}}
+	c.renewal = &call{kind: nemesis.Renew, nth: 1, sent: map[int]int{}}
+	t.clients = append(t.clients, c)
+	return c
+}
+
+// Begin says that the client's commands belong to a new call, until End.
+func (c *Client) Begin(kind nemesis.Call, key, lease string) {
+	c.calls[kind]++
+	c.call = &call{kind: kind, nth: c.calls[kind], key: key, lease: lease, sent: map[int]int{}}
+	if kind == nemesis.Acquire {
+		c.renewal.key, c.renewal.lease = key, lease
+	}
+}
+
+// End says that the call has returned.
+func (c *Client) End() { c.call = nil }
+
+func (c *Client) callTo(node int) *call {
+	if c.call != nil && c.call.kind.AtStore() == (node == history.Store) {
+		return c.call
+	}
+	return c.renewal
+}
+
+// Accept takes a connection from the client to the node. It writes replies to
+// sender, and what the client sends goes to the End that it returns.
+func (c *Client) Accept(node int, sender End) End {
+	link := &conn{client: c, node: node, sender: sender}
+	if c.crashed {
+		link.serverGone = true
+		link.cutSender()
+		return requests{link}
+	}
+	t := c.tap
+	// toxiproxy hides a connection's address, so each says its name where the witness can see it.
+	name := "lockrig:" + t.Run + ":" + strconv.Itoa(len(t.named))
+	t.named[name] = link
+	c.conns = append(c.conns, link)
+	link.server = t.Connect(c.name, node, replies{link})
+	link.server.Write(resp.AppendCommand(nil, "ECHO", name))
+	return requests{link}
+}
+
+// Pause holds all of the client's traffic.
+func (c *Client) Pause() (resume func()) {
+	c.paused++
+	return func() {
+		c.paused--
+		for _, link := range slices.Clone(c.conns) {
+			link.pump()
+		}
+	}
+}
+
+// Crash cuts the client off for good. Requests that a fault holds still land.
+func (c *Client) Crash() {
+	c.crashed = true
+	for _, link := range slices.Clone(c.conns) {
+		link.cutSender()
+		link.pump()
+	}
+}

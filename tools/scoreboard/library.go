@@ -1,0 +1,77 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+)
+
+// A library is a lock on the scoreboard. One without Exec is built into lockrig under its ID.
+type library struct {
+	ID, Name, Language, Exec string
+	Nodes                    []int
+}
+
+func loadLibraries() ([]library, error) {
+	var adapters []library
+	if err := readJSON("adapter/libraries.json", &adapters); err != nil {
+		return nil, fmt.Errorf("%w (run this from the root of the repository)", err)
+	}
+	return append(adapters,
+		library{ID: "redsync", Name: "redsync", Language: "go", Nodes: []int{1, 3, 5}},
+		library{ID: "redislock", Name: "bsm/redislock", Language: "go", Nodes: []int{1}},
+	), nil
+}
+
+// A target is a library on some number of nodes: the subject of one verify.
+type target struct {
+	library
+	nodes int
+}
+
+func (l library) targets() (all []target) {
+	for _, nodes := range l.Nodes {
+		all = append(all, target{l, nodes})
+	}
+	return all
+}
+
+func (t target) String() string { return t.ID + ":" + strconv.Itoa(t.nodes) }
+
+// dir holds the target's record and counterexamples.
+func (t target) dir() string {
+	return path.Join("tools/scoreboard/results", t.ID, strconv.Itoa(t.nodes))
+}
+
+// choose finds the targets named ID or ID:NODES, or all if there are no names.
+func choose(libraries []library, names []string) ([]target, error) {
+	var all, chosen []target
+	for _, l := range libraries {
+		all = append(all, l.targets()...)
+	}
+	if len(names) == 0 {
+		return all, nil
+	}
+	for _, name := range names {
+		named := slices.DeleteFunc(slices.Clone(all), func(t target) bool { return name != t.ID && name != t.String() })
+		if len(named) == 0 {
+			return nil, fmt.Errorf("%q is not an ID or ID:NODES of %v", name, all)
+		}
+		chosen = append(chosen, named...)
+	}
+	return chosen, nil
+}
+
+func readJSON(file string, into any) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, into); err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	return nil
+}
