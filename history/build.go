@@ -90,7 +90,7 @@ func (b *builder) addHeader(object []byte) (err error) {
 func (b *builder) addHarnessEvent() error {
 	r := &b.record
 	e := Event{Process: Nemesis, F: Op(r.choice(fieldF, opNames))}
-	if !b.hasHeader || !e.F.isHarness() || e.F.hasDetail() && r.raw[fieldDetail].Kind() != '{' {
+	if !b.hasHeader || !e.F.IsHarness() || e.F.hasDetail() && r.raw[fieldDetail].Kind() != '{' {
 		return nil
 	}
 	if err := r.fill(&e); err != nil {
@@ -108,7 +108,7 @@ func (b *builder) addHarnessEvent() error {
 func (b *builder) addClientEvent(process string) error {
 	r := &b.record
 	e := Event{Process: process, F: Op(r.choice(fieldF, opNames))}
-	if r.has(fieldF) && (e.F == 0 || e.F.isHarness()) {
+	if r.has(fieldF) && (e.F == 0 || e.F.IsHarness()) {
 		return b.skip(process, r.text(fieldF))
 	}
 	if err := r.fill(&e); err != nil {
@@ -158,7 +158,7 @@ func (b *builder) skip(process, f string) error {
 // pair opens a call, or closes one and fills in what its completion left out.
 func (b *builder) pair(e *Event) error {
 	switch {
-	case e.F == Lost || e.F == Crash:
+	case e.F.class() == classSignal:
 		if e.Type != Info {
 			return fmt.Errorf("%v is a single event with type info, not %v", e.F, e.Type)
 		}

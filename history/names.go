@@ -10,10 +10,37 @@ import (
 
 var typeNames = []string{Invoke: "invoke", OK: "ok", Fail: "fail", Info: "info"}
 
-var opNames = []string{
-	Acquire: "acquire", Extend: "extend", Release: "release", Buy: "buy", Stock: "stock", Lost: "lost", Crash: "crash",
-	Command: "command", KeyChange: "key", Fault: "fault", Heal: "heal", Doubt: "doubt", End: "end",
+// A class says who records an operation, and how.
+type class uint8
+
+const (
+	// A call is a client's invoke and its completion.
+	classCall class = iota + 1
+	// A signal is a client's single event.
+	classSignal
+	// A mark is the harness's event without a Detail, and an observation is one with.
+	classMark
+	classObservation
+)
+
+// ops describes each operation. Their numbers are released, so a new one goes last whatever its class.
+var ops = [...]struct {
+	name  string
+	class class
+}{
+	Acquire: {"acquire", classCall}, Extend: {"extend", classCall}, Release: {"release", classCall},
+	Buy: {"buy", classCall}, Stock: {"stock", classCall},
+	Lost: {"lost", classSignal}, Crash: {"crash", classSignal},
+	Command: {"command", classObservation}, KeyChange: {"key", classObservation}, Fault: {"fault", classObservation},
+	Heal: {"heal", classMark}, Doubt: {"doubt", classMark}, End: {"end", classMark},
 }
+
+var opNames = func() (names []string) {
+	for _, op := range ops {
+		names = append(names, op.name)
+	}
+	return names
+}()
 
 // String is the type as a file spells it.
 func (t Type) String() string {
@@ -25,18 +52,30 @@ func (t Type) String() string {
 
 // String is the operation as a file spells it.
 func (f Op) String() string {
-	if f < Acquire || f > End {
+	if f.class() == 0 {
 		return fmt.Sprintf("Op(%d)", uint8(f))
 	}
 	return opNames[f]
 }
 
-// isCall reports whether events of f come as an invoke and its completion.
-func (f Op) isCall() bool { return Acquire <= f && f <= Stock }
+// class is zero for a number that is no operation.
+func (f Op) class() class {
+	if int(f) >= len(ops) {
+		return 0
+	}
+	return ops[f].class
+}
 
-func (f Op) isHarness() bool { return f >= Command }
+// IsCall reports whether events of f come as an invoke and its completion.
+func (f Op) IsCall() bool { return f.class() == classCall }
 
-func (f Op) hasDetail() bool { return f == Command || f == KeyChange || f == Fault }
+// IsLockCall reports whether f is an acquire, an extend or a release.
+func (f Op) IsLockCall() bool { return f == Acquire || f == Extend || f == Release }
+
+// IsHarness reports whether events of f are the harness's, and not a client's.
+func (f Op) IsHarness() bool { return f.class() == classMark || f.hasDetail() }
+
+func (f Op) hasDetail() bool { return f.class() == classObservation }
 
 // keyword folds the ways in which languages print a symbol: ok, :ok, OK.
 func keyword(s string) string {
@@ -66,8 +105,11 @@ func lookalike(word string) Op {
 		return 0
 	}
 	word = fold(word)
-	for f := Acquire; f <= Crash; f++ {
-		name := f.String()
+	for i, name := range opNames {
+		f := Op(i)
+		if f.class() != classCall && f.class() != classSignal {
+			continue
+		}
 		distance := levenshtein.ComputeDistance(word, name)
 		if distance <= 1 || distance == 2 && sameLetters(word, name) {
 			return f

@@ -42,7 +42,7 @@ func (w *Writer) Append(e Event) {
 	if w.err != nil {
 		return
 	}
-	if e.Type < Invoke || e.Type > Info || e.F < Acquire || e.F > End {
+	if e.Type < Invoke || e.Type > Info || e.F.class() == 0 {
 		w.err = fmt.Errorf("history: cannot write an event with type %v and f %v", e.Type, e.F)
 		return
 	}
@@ -74,9 +74,9 @@ func (w *Writer) Flush() error {
 // inheritable spells out an empty field where a reader would fill it in from the invoke.
 func (w *Writer) inheritable(e *Event) {
 	var call invocation
-	if e.F.isCall() && e.Type == Invoke {
+	if e.F.IsCall() && e.Type == Invoke {
 		w.open.invoke(e)
-	} else if e.F.isCall() {
+	} else if e.F.IsCall() {
 		call, _ = w.open.complete(e)
 	}
 	w.text(fieldKey, e.Key, e.Key != "" || call.key != "")

@@ -66,7 +66,7 @@ func anyHistory(t *rapid.T) *History {
 		if !e.HasFence {
 			e.Fence = 0
 		}
-		if !f.isHarness() {
+		if !f.IsHarness() {
 			e.TTL = max(e.TTL, 0) % maxTTL
 		}
 		if f.hasDetail() {
@@ -79,9 +79,9 @@ func anyHistory(t *rapid.T) *History {
 		outcome := Type(rapid.IntRange(int(OK), int(Info)).Draw(t, "outcome"))
 		process := "p" + rapid.String().Draw(t, "process")
 		switch {
-		case f.isHarness():
+		case f.IsHarness():
 			h.Events = append(h.Events, draw(f, outcome, Nemesis))
-		case f.isCall():
+		case f.IsCall():
 			invoke, completion := draw(f, Invoke, process), draw(f, outcome, process)
 			completion.Key = rapid.SampledFrom([]string{"", invoke.Key}).Draw(t, "key")
 			h.Events = append(h.Events, invoke, completion)
