@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lockrig/lockrig/internal/redis/monitor"
 	"github.com/lockrig/lockrig/internal/redis/resp"
 )
 
@@ -193,7 +194,7 @@ func (m *Monitor) step(steps *attributor) error {
 		return err
 	}
 	if frame[0] == resp.Status {
-		line, err := parseMonitorLine(string(bytes.TrimRight(frame[1:], "\r\n")))
+		line, err := monitor.Parse(string(bytes.TrimRight(frame[1:], "\r\n")))
 		if err == nil {
 			steps.command(line)
 		}

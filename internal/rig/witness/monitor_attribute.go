@@ -3,6 +3,8 @@ package witness
 import (
 	"slices"
 	"strings"
+
+	"github.com/lockrig/lockrig/internal/redis/monitor"
 )
 
 // maxAwaited bounds the memory of keys that clients have blocked on.
@@ -63,33 +65,33 @@ func (a *attributor) vanished(key string, effect Effect) {
 	a.observe(Observation{Changes: []Change{{Key: key, Effect: effect}}})
 }
 
-func (a *attributor) command(line monitorLine) {
-	if a.lapsed != nil && line.db == a.db && expiresAtOnce(line, a.lapsed.key) {
+func (a *attributor) command(line monitor.Line) {
+	if a.lapsed != nil && line.DB == a.db && line.ExpiresAtOnce(a.lapsed.key) {
 		a.pending, a.lapsed = append(a.pending, keyEvent{a.lapsed.key, "del"}), nil
 	}
 	a.reportLapsed()
-	inScript := line.peer == scriptPeer
+	inScript := line.Peer == monitor.Script
 	if !inScript {
-		a.caller = line.peer
+		a.caller = line.Peer
 	}
-	if line.db != a.db || len(line.args) == 2 && line.args[1] == syncWord {
+	if line.DB != a.db || len(line.Args) == 2 && line.Args[1] == syncWord {
 		a.disownPending()
 		return
 	}
-	name := strings.ToUpper(line.args[0])
+	name := strings.ToUpper(line.Args[0])
 	served := 0
 	if !inScript {
 		served = a.servedEvents(name)
-		a.noteBlocking(name, line.args, len(a.pending) == served)
+		a.noteBlocking(name, line.Args, len(a.pending) == served)
 	}
 	a.disown(func(i int, e keyEvent) bool {
-		return i < served || e.name == "hexpired" || !slices.Contains(line.args[1:], e.key)
+		return i < served || e.name == "hexpired" || !slices.Contains(line.Args[1:], e.key)
 	})
 	changes := changesOf(a.pending, name, line)
 	a.pending = a.pending[:0]
 	switch {
 	case !inScript:
-		a.observe(Observation{Peer: a.caller, Args: line.args, Changes: changes})
+		a.observe(Observation{Peer: a.caller, Args: line.Args, Changes: changes})
 	case len(changes) > 0:
 		a.observe(Observation{Peer: a.caller, Changes: changes})
 	}
@@ -145,6 +147,6 @@ func (a *attributor) disown(choose func(int, keyEvent) bool) {
 	}
 	a.pending = kept
 	if len(chosen) > 0 {
-		a.observe(Observation{Changes: changesOf(chosen, "", monitorLine{})})
+		a.observe(Observation{Changes: changesOf(chosen, "", monitor.Line{})})
 	}
 }

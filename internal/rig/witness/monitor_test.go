@@ -11,23 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrig/lockrig/internal/redis/monitor"
 	"github.com/lockrig/lockrig/internal/redis/resp"
 )
 
 // The tests against real servers are in internal/engine/server. These cover what no one server does.
-
-func TestMonitorLineForms(t *testing.T) {
-	line, err := parseMonitorLine(`1700000000.000001 [12 [::1]:5000] "SET" "a] \"b" "\xff\n\\" ""`)
-	require.NoError(t, err)
-	assert.Equal(t, monitorLine{
-		at: time.UnixMicro(1700000000000001), db: 12, peer: "[::1]:5000", args: []string{"SET", `a] "b`, "\xff\n\\", ""},
-	}, line)
-
-	for _, bad := range []string{"", "OK", `1.0 [0 lua]`, `x [0 lua] "GET"`, `1.0 [0 lua] "GET`, `1.0 [0 lua] "GET" k`} {
-		_, err := parseMonitorLine(bad)
-		assert.ErrorIs(t, err, errMonitorLine, bad)
-	}
-}
 
 func TestMonitorAttribution(t *testing.T) {
 	// A step is an event, "key:name", or the command that is the last step.
@@ -86,17 +74,13 @@ func TestMonitorAttribution(t *testing.T) {
 				if key, event, ok := strings.Cut(step, ":"); ok {
 					a.event(key, event)
 				} else {
-					a.command(monitorLine{at: time.Unix(100, 0), peer: "me", args: strings.Fields(step)})
+					a.command(monitor.Line{At: time.Unix(100, 0), Peer: "me", Args: strings.Fields(step)})
 				}
 			}
 			assert.Equal(t, c.nobodys, byPeer[""])
 			assert.Equal(t, c.owns, byPeer["me"])
 		})
 	}
-}
-
-func TestMonitorTTLDoesNotOverflow(t *testing.T) {
-	assert.Greater(t, ttlOf("EX", "9000000000000000", time.Now()), 100*365*24*time.Hour)
 }
 
 // fakeMonitorServer accepts a Monitor's handshake and syncs. The test writes the rest to the second connection.
@@ -158,8 +142,8 @@ func TestMonitorIsLostOnNonsense(t *testing.T) {
 	m, err := StartMonitor(t.Context(), client, 0, func(Observation) {}, func(err error) { lost <- err })
 	require.NoError(t, err)
 	_, _ = io.WriteString(server, "+what is this\r\n")
-	assert.ErrorIs(t, <-lost, errMonitorLine)
-	assert.ErrorIs(t, m.Sync(t.Context()), errMonitorLine)
+	assert.ErrorIs(t, <-lost, monitor.ErrLine)
+	assert.ErrorIs(t, m.Sync(t.Context()), monitor.ErrLine)
 }
 
 // BenchmarkMonitorStep is lockrig's own share of watching one SET with a TTL.

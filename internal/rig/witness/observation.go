@@ -1,7 +1,11 @@
 // Package witness says who created, changed or deleted a key, and when it expired.
 package witness
 
-import "time"
+import (
+	"time"
+
+	"github.com/lockrig/lockrig/internal/redis/monitor"
+)
 
 // An Observation is one step of a server, in the order that it ran them.
 type Observation struct {
@@ -24,7 +28,7 @@ type Change struct {
 }
 
 // KeepsTTL is the TTL of a change that does not touch the key's expiry.
-const KeepsTTL time.Duration = -1
+const KeepsTTL = monitor.KeepsTTL
 
 // An Effect is a kind of change.
 type Effect uint8
