@@ -1,7 +1,8 @@
 package checker
 
-// A cause says why something happened, and what to do about it.
-type cause struct{ text, fix string }
+// A cause says why something happened, and what to do about it. Its id is
+// released with the JSON, and stays when the words change.
+type cause struct{ id, text, fix string }
 
 const (
 	fixAtomicSet    = "take the key in one command: SET with NX and PX"
@@ -15,79 +16,79 @@ const (
 
 // Broken promises.
 var (
-	causeGrantedTwice = cause{"the lock was granted while an earlier lease still ran", fixAtomicSet + ", and let only its owner delete it"}
-	causeLateDeadline = cause{"the stated deadline is later than the key's expiry", "count the deadline from before the request is sent, less an allowance for drift"}
-	causeShortKey     = cause{"the key expired before the lease that was asked for", "give the key the whole TTL, or state the real deadline"}
-	causeNoKey        = cause{"the lock was granted without taking its key", "grant only when SET with NX and PX says OK, and never from local state"}
-	causeMinority     = cause{"it succeeded on fewer than a majority of the nodes", "count only the nodes that said yes, and require more than half of all nodes"}
-	causeEmptyExtend  = cause{"the extend reported success for a key that was gone", "report the server's answer, and never local state"}
-	causeEmptyRelease = cause{"the release reported success for a key that was gone", "report that the lease had ended when nothing was deleted"}
+	causeGrantedTwice = cause{"granted-twice", "the lock was granted while an earlier lease still ran", fixAtomicSet + ", and let only its owner delete it"}
+	causeLateDeadline = cause{"deadline-past-expiry", "the stated deadline is later than the key's expiry", "count the deadline from before the request is sent, less an allowance for drift"}
+	causeShortKey     = cause{"key-too-short", "the key expired before the lease that was asked for", "give the key the whole TTL, or state the real deadline"}
+	causeNoKey        = cause{"granted-without-key", "the lock was granted without taking its key", "grant only when SET with NX and PX says OK, and never from local state"}
+	causeMinority     = cause{"minority", "it succeeded on fewer than a majority of the nodes", "count only the nodes that said yes, and require more than half of all nodes"}
+	causeEmptyExtend  = cause{"extend-without-key", "the extend reported success for a key that was gone", "report the server's answer, and never local state"}
+	causeEmptyRelease = cause{"release-without-key", "the release reported success for a key that was gone", "report that the lease had ended when nothing was deleted"}
 )
 
 // Changes to a key of another lease.
 var (
-	causeReleaseSucceeded = cause{"the release succeeded although the lock had passed to another client", fixOwnerDelete}
-	causeExtendSucceeded  = cause{"the extend succeeded although the lock had passed to another client", fixOwnerExtend}
-	causeRevived          = cause{"the call succeeded for a lease that had ended, so its holder cannot tell that it was interrupted", "refuse a lease whose deadline has passed"}
-	causeEarlierAttempt   = cause{"a request from an earlier attempt matched the later grant's token", fixFreshToken}
-	causeEarlierLease     = cause{"a request about an earlier lease matched the same client's later one", fixFreshToken + ", and compare it in the command that changes the key"}
-	causeAcquireRetimed   = cause{"the acquire set the TTL of a key that it had not created", fixAtomicSet}
-	causeAcquireDeleted   = cause{"the acquire deleted a key that it had not created", "clean up only a key that holds this attempt's token, in one script"}
-	causeCheckThenSet     = cause{"the check that the lock is free and the write are separate commands", fixAtomicSet}
-	causeBlindSet         = cause{"the acquire wrote the key without checking that it was free", fixAtomicSet}
-	causeCheckThenDelete  = cause{"the owner check and the delete are separate commands", fixOwnerDelete}
-	causeCheckThenExtend  = cause{"the owner check and the new TTL are separate commands", fixOwnerExtend}
-	causeScriptMatched    = cause{"the script took another client's key for its own: the token is shared, or is not compared", fixFreshToken + ", and compare it in the script"}
-	causeBlindDelete      = cause{"the release deleted the key without checking the owner", fixOwnerDelete}
-	causeBlindExtend      = cause{"the extend set the TTL without checking the owner", fixOwnerExtend}
+	causeReleaseSucceeded = cause{"release-after-takeover", "the release succeeded although the lock had passed to another client", fixOwnerDelete}
+	causeExtendSucceeded  = cause{"extend-after-takeover", "the extend succeeded although the lock had passed to another client", fixOwnerExtend}
+	causeRevived          = cause{"lease-revived", "the call succeeded for a lease that had ended, so its holder cannot tell that it was interrupted", "refuse a lease whose deadline has passed"}
+	causeEarlierAttempt   = cause{"earlier-attempt", "a request from an earlier attempt matched the later grant's token", fixFreshToken}
+	causeEarlierLease     = cause{"earlier-lease", "a request about an earlier lease matched the same client's later one", fixFreshToken + ", and compare it in the command that changes the key"}
+	causeAcquireRetimed   = cause{"acquire-sets-rival-ttl", "the acquire set the TTL of a key that it had not created", fixAtomicSet}
+	causeAcquireDeleted   = cause{"acquire-deletes-rival-key", "the acquire deleted a key that it had not created", "clean up only a key that holds this attempt's token, in one script"}
+	causeCheckThenSet     = cause{"check-then-set", "the check that the lock is free and the write are separate commands", fixAtomicSet}
+	causeBlindSet         = cause{"unchecked-set", "the acquire wrote the key without checking that it was free", fixAtomicSet}
+	causeCheckThenDelete  = cause{"check-then-delete", "the owner check and the delete are separate commands", fixOwnerDelete}
+	causeCheckThenExtend  = cause{"check-then-extend", "the owner check and the new TTL are separate commands", fixOwnerExtend}
+	causeScriptMatched    = cause{"script-matched-rival", "the script took another client's key for its own: the token is shared, or is not compared", fixFreshToken + ", and compare it in the script"}
+	causeBlindDelete      = cause{"unchecked-delete", "the release deleted the key without checking the owner", fixOwnerDelete}
+	causeBlindExtend      = cause{"unchecked-extend", "the extend set the TTL without checking the owner", fixOwnerExtend}
 )
 
 // The limits of every lease lock.
 var (
-	causeOverrun     = cause{"a holder was still at work after its lease had run out", fixFencing + "; a longer TTL or renewal makes it rarer"}
-	causeSlowReply   = cause{"the grant reached its client after the lease had run out", "check the time that is left after acquiring, and " + fixFencing}
-	causeGivenUp     = cause{"an extend that failed also deleted the key, and the holder went on", "stop work when an extend fails, and " + fixFencing}
-	causeLateWrite   = cause{"a write reached the store after its sender's hold had ended", fixFencing}
-	causeRestart     = cause{"a server restarted without the key", "persist every write, or keep a restarted server out for one TTL; and " + fixFencing}
-	causeFailover    = cause{"a replica was promoted before it had the key", "lock on a majority of independent servers, and " + fixFencing}
-	causeEvicted     = cause{"a server evicted the key", "set maxmemory-policy to noeviction, and " + fixFencing}
-	causeClockJump   = cause{"a server's clock jumped, so the key expired early", "slew the servers' clocks and never step them, and " + fixFencing}
-	causeKeyVanished = cause{"the key vanished from a server, and no client of the lock removed it", "keep other programs and eviction away from the lock's keys, and " + fixFencing}
-	causeNoRecord    = cause{"the duplicate came after the first had finished, and nothing remembers finished orders", "keep a record of finished orders, and check it under the lock"}
+	causeOverrun     = cause{"overrun", "a holder was still at work after its lease had run out", fixFencing + "; a longer TTL or renewal makes it rarer"}
+	causeSlowReply   = cause{"slow-grant", "the grant reached its client after the lease had run out", "check the time that is left after acquiring, and " + fixFencing}
+	causeGivenUp     = cause{"failed-extend-deleted-key", "an extend that failed also deleted the key, and the holder went on", "stop work when an extend fails, and " + fixFencing}
+	causeLateWrite   = cause{"late-write", "a write reached the store after its sender's hold had ended", fixFencing}
+	causeRestart     = cause{"restart", "a server restarted without the key", "persist every write, or keep a restarted server out for one TTL; and " + fixFencing}
+	causeFailover    = cause{"failover", "a replica was promoted before it had the key", "lock on a majority of independent servers, and " + fixFencing}
+	causeEvicted     = cause{"eviction", "a server evicted the key", "set maxmemory-policy to noeviction, and " + fixFencing}
+	causeClockJump   = cause{"server-clock-jump", "a server's clock jumped, so the key expired early", "slew the servers' clocks and never step them, and " + fixFencing}
+	causeKeyVanished = cause{"key-vanished", "the key vanished from a server, and no client of the lock removed it", "keep other programs and eviction away from the lock's keys, and " + fixFencing}
+	causeNoRecord    = cause{"no-order-record", "the duplicate came after the first had finished, and nothing remembers finished orders", "keep a record of finished orders, and check it under the lock"}
 )
 
 // Harm to the store, and fencing.
 var (
-	causeUnguarded      = cause{"no one lock kept the buys apart", "read, test and write under one lock, or in one atomic step of the store"}
-	causeLockBroken     = cause{"the lock let two clients into the store at once", fixLockFirst}
-	causeUnexplained    = cause{"the store lost count although the holders took turns", "read and write the store only while holding the lock"}
-	causeOrderRepeated  = cause{"the order was processed again although the holders took turns", "check the record of finished orders after acquiring, and write it before releasing"}
-	causeFenceIgnored   = cause{"fencing tokens did not keep a stale holder out of the store", "issue tokens that rise with every grant, and check them on reads as well as writes"}
-	causeFenceShared    = cause{"two leases were given the same fencing token", "increment the counter in the script that takes the key, and never delete or expire it"}
-	causeFenceFell      = cause{"a later grant was given a lower fencing token", "take tokens from one counter that is never deleted or expired, and not from a clock"}
-	causeFenceApart     = cause{"tokens are not drawn in the order of the grants", "increment the counter in the script that takes the key"}
-	causeFenceForgotten = cause{"a server lost data, and with it the fencing counter", "persist every write, or take tokens from a store that does not forget"}
+	causeUnguarded      = cause{"unguarded-buys", "no one lock kept the buys apart", "read, test and write under one lock, or in one atomic step of the store"}
+	causeLockBroken     = cause{"lock-broken", "the lock let two clients into the store at once", fixLockFirst}
+	causeUnexplained    = cause{"store-lost-count", "the store lost count although the holders took turns", "read and write the store only while holding the lock"}
+	causeOrderRepeated  = cause{"order-repeated", "the order was processed again although the holders took turns", "check the record of finished orders after acquiring, and write it before releasing"}
+	causeFenceIgnored   = cause{"fence-ignored", "fencing tokens did not keep a stale holder out of the store", "issue tokens that rise with every grant, and check them on reads as well as writes"}
+	causeFenceShared    = cause{"fence-shared", "two leases were given the same fencing token", "increment the counter in the script that takes the key, and never delete or expire it"}
+	causeFenceFell      = cause{"fence-fell", "a later grant was given a lower fencing token", "take tokens from one counter that is never deleted or expired, and not from a clock"}
+	causeFenceApart     = cause{"fence-out-of-order", "tokens are not drawn in the order of the grants", "increment the counter in the script that takes the key"}
+	causeFenceForgotten = cause{"fence-counter-lost", "a server lost data, and with it the fencing counter", "persist every write, or take tokens from a store that does not forget"}
 )
 
 // Locks that stall, or say too little.
 var (
-	causeNoTTL             = cause{"the key was created with no TTL", fixAtomicSet}
-	causeTTLRemoved        = cause{"a later write took the key's TTL away", "renew with PEXPIRE: a SET without PX or KEEPTTL removes the TTL"}
-	causeRenewedForever    = cause{"the key is still being renewed although nobody holds it", "stop renewing when a release or a failed acquire returns, whatever its result"}
-	causeLongTTL           = cause{"the key's TTL is far longer than the lease", "give the key the lease as its TTL, in the unit that the command expects"}
-	causeStuck             = cause{"something that a former holder or waiter left behind does not expire", "give a TTL to everything that can keep a client out"}
-	causeRefusesFreeLock   = cause{"the lock fails although it is free", "reconnect after an error, and give a TTL to queues and other state beside the key"}
-	causeNoScript          = cause{"the lock does not recover when the server forgets its scripts", "send the script again on NOSCRIPT"}
-	causeNeedsEveryNode    = cause{"the lock fails when a minority of the nodes is out of reach", "ask the nodes in parallel with a short timeout, and count an error as one no"}
-	causeSilent            = cause{"the lock did not signal the loss", "signal from a local timer that only a confirmed renewal puts back"}
-	causeFalseAlarm        = cause{"the lock signalled a loss after a clean release", "stop the renewal and its timer before releasing"}
-	causeRenewalDied       = cause{"renewal did not recover from one error reply", fixRetryRenewal}
-	causeNotRenewed        = cause{"renewal stopped or came too late, with nothing in its way", fixRetryRenewal}
-	causeRenewalLags       = cause{"renewal fell behind under a small steady lag", "time each renewal from when the last was sent, at a third of the TTL"}
-	causeOrphanedAcquire   = cause{"an attempt that took the key was not reported as a grant", "recognise the attempt's own token on a retry, and release after an unknown outcome"}
-	causeOrphanedDuplicate = cause{"a late request made the key again after the release", "turn off hidden retries of the acquire, or keep the TTL short"}
-	causeOrphanedRelease   = cause{"the release did not remove the key", "retry a release whose outcome is unknown"}
-	causeLateGrant         = cause{"the acquire does not check how much of the lease is left", "measure the time that the attempt took, and refuse if the lease has run out"}
-	causeSlept             = cause{"the waiter missed the release, or backs off for too long", "subscribe before trying again, and keep the back-off well below the TTL"}
-	causeCrashed           = cause{"the lock hung, panicked or ended its process", "give every command a timeout, and return errors from background work to the holder"}
+	causeNoTTL             = cause{"no-ttl", "the key was created with no TTL", fixAtomicSet}
+	causeTTLRemoved        = cause{"ttl-removed", "a later write took the key's TTL away", "renew with PEXPIRE: a SET without PX or KEEPTTL removes the TTL"}
+	causeRenewedForever    = cause{"renewed-forever", "the key is still being renewed although nobody holds it", "stop renewing when a release or a failed acquire returns, whatever its result"}
+	causeLongTTL           = cause{"ttl-too-long", "the key's TTL is far longer than the lease", "give the key the lease as its TTL, in the unit that the command expects"}
+	causeStuck             = cause{"stuck", "something that a former holder or waiter left behind does not expire", "give a TTL to everything that can keep a client out"}
+	causeRefusesFreeLock   = cause{"refuses-free-lock", "the lock fails although it is free", "reconnect after an error, and give a TTL to queues and other state beside the key"}
+	causeNoScript          = cause{"no-script-recovery", "the lock does not recover when the server forgets its scripts", "send the script again on NOSCRIPT"}
+	causeNeedsEveryNode    = cause{"needs-every-node", "the lock fails when a minority of the nodes is out of reach", "ask the nodes in parallel with a short timeout, and count an error as one no"}
+	causeSilent            = cause{"loss-not-signalled", "the lock did not signal the loss", "signal from a local timer that only a confirmed renewal puts back"}
+	causeFalseAlarm        = cause{"loss-after-release", "the lock signalled a loss after a clean release", "stop the renewal and its timer before releasing"}
+	causeRenewalDied       = cause{"renewal-died", "renewal did not recover from one error reply", fixRetryRenewal}
+	causeNotRenewed        = cause{"not-renewed", "renewal stopped or came too late, with nothing in its way", fixRetryRenewal}
+	causeRenewalLags       = cause{"renewal-lags", "renewal fell behind under a small steady lag", "time each renewal from when the last was sent, at a third of the TTL"}
+	causeOrphanedAcquire   = cause{"key-left-by-acquire", "an attempt that took the key was not reported as a grant", "recognise the attempt's own token on a retry, and release after an unknown outcome"}
+	causeOrphanedDuplicate = cause{"key-made-after-release", "a late request made the key again after the release", "turn off hidden retries of the acquire, or keep the TTL short"}
+	causeOrphanedRelease   = cause{"key-left-by-release", "the release did not remove the key", "retry a release whose outcome is unknown"}
+	causeLateGrant         = cause{"time-left-unchecked", "the acquire does not check how much of the lease is left", "measure the time that the attempt took, and refuse if the lease has run out"}
+	causeSlept             = cause{"waiter-slept", "the waiter missed the release, or backs off for too long", "subscribe before trying again, and keep the back-off well below the TTL"}
+	causeCrashed           = cause{"crashed", "the lock hung, panicked or ended its process", "give every command a timeout, and return errors from background work to the holder"}
 )

@@ -136,11 +136,16 @@ func (j *judge) noteDoubts() {
 // verdict for the caller to describe if this is the earliest, and otherwise nil.
 func (j *judge) report(anomaly Anomaly, severity Severity, why cause, at eventID) *verdict {
 	fresh := verdict{Finding: Finding{
-		Anomaly: anomaly, Severity: severity, Cause: why.text, Fix: why.fix,
+		Anomaly: anomaly, Severity: severity, Cause: why.text, Fix: why.fix, CauseID: why.id,
 		At: j.events[at].Time, Count: 1, Culprit: -1,
 	}}
+	if severity == Warning {
+		if fresh.Avoidable = Avoidable; anomaly == Orphan {
+			fresh.Avoidable = Unavoidable
+		}
+	}
 	for _, v := range j.verdicts {
-		if v.Anomaly != anomaly || v.Severity != severity || v.Cause != why.text {
+		if v.Kind() != fresh.Kind() {
 			continue
 		}
 		v.Count++
@@ -189,15 +194,21 @@ func (v *verdict) blame(id eventID) {
 }
 
 func (j *judge) result() Result {
-	findings := make([]Finding, len(j.verdicts))
-	for i, v := range j.verdicts {
-		findings[i] = v.Finding
+	findings, stalled := make([]Finding, 0, len(j.verdicts)), false
+	for _, v := range j.verdicts {
+		switch {
+		case !j.stallsExplain(&v.Finding):
+			findings = append(findings, v.Finding)
+		case v.Severity == Violation:
+			stalled = true
+			j.doubt(doubtStalled)
+		}
 	}
 	gravity := []Severity{Violation, Limit, Warning}
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(slices.Index(gravity, a.Severity)-slices.Index(gravity, b.Severity), cmp.Compare(a.At, b.At))
 	})
-	return Result{Findings: findings, Doubts: j.doubts, Spent: j.ranOut}
+	return Result{Findings: findings, Doubts: j.doubts, Spent: j.ranOut, Stalled: stalled}
 }
 
 // brief rounds a duration to about three digits.

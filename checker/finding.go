@@ -2,12 +2,14 @@
 // no particular lock.
 package checker
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // A Result is all that a history shows.
 type Result struct {
-	// Findings are the gravest first, then in order of time, with one for each
-	// anomaly, severity and cause.
+	// Findings are the gravest first, then in order of time, with one of each Kind.
 	Findings []Finding
 	// Doubts say why the absence of findings proves nothing: no grant and no
 	// sale, a fault that did not fire, a lost witness, a spent budget.
@@ -15,6 +17,9 @@ type Result struct {
 	// Spent says that the check ran out of its time or memory budget, so that
 	// it may have missed findings. One of the Doubts says which.
 	Spent bool
+	// Stalled says that a violation was set aside, because the history records
+	// stalls that may have faked it. One of the Doubts says so.
+	Stalled bool
 }
 
 // A Finding is one thing that went wrong.
@@ -24,9 +29,18 @@ type Finding struct {
 	// Summary says what happened, in a sentence that names the clients.
 	Summary string `json:"summary"`
 	// Cause says why and Fix what to do about it, as lower-case phrases that
-	// name no client, key or time, so that equal causes compare equal.
+	// name no client, key or time. Where the history does not show why, Cause
+	// says only what happened, and there is no Fix.
 	Cause string `json:"cause"`
 	Fix   string `json:"fix,omitempty"`
+	// CauseID names the cause in kebab case, and stays when Cause is reworded.
+	CauseID string `json:"cause_id"`
+	// Avoidable is set on every warning, and on nothing else.
+	Avoidable Avoidability `json:"avoidable,omitempty"`
+	// Command is the Redis command that did the harm, if the history shows one,
+	// and Script is the source of the script that it ran.
+	Command string `json:"command,omitempty"`
+	Script  string `json:"script,omitempty"`
 	// Key is the lock's name, and Clients are those involved, the one harmed first.
 	Key     string   `json:"key,omitempty"`
 	Clients []string `json:"clients,omitempty"`
@@ -41,6 +55,42 @@ type Finding struct {
 	// Timed says that it rests on something failing to happen in time, which a
 	// stalled machine can fake: in real time it counts only if it repeats.
 	Timed bool `json:"-"`
+}
+
+// A Kind is what repeats of one finding have in common, in one history or in many.
+type Kind struct {
+	Anomaly   Anomaly
+	Severity  Severity
+	CauseID   string
+	Avoidable Avoidability
+}
+
+// Kind is the value to group and compare findings by.
+func (f Finding) Kind() Kind { return Kind{f.Anomaly, f.Severity, f.CauseID, f.Avoidable} }
+
+// Avoidability says whether a lock can be written that does not show a warning
+// under the same faults. In JSON it is true or false, and the zero value is left out.
+type Avoidability uint8
+
+// The answers.
+const (
+	Unavoidable Avoidability = iota + 1
+	Avoidable
+)
+
+// MarshalJSON implements json.Marshaler.
+func (a Avoidability) MarshalJSON() ([]byte, error) { return json.Marshal(a == Avoidable) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (a *Avoidability) UnmarshalJSON(text []byte) error {
+	var avoidable *bool
+	if err := json.Unmarshal(text, &avoidable); err != nil || avoidable == nil {
+		return err
+	}
+	if *a = Unavoidable; *avoidable {
+		*a = Avoidable
+	}
+	return nil
 }
 
 // An Anomaly is what happened.

@@ -74,7 +74,7 @@ func (t *timeline) measure() {
 	previous, latest := always, always
 	for i := range t.events {
 		e := &t.events[i]
-		if e.F == history.Doubt {
+		if e.F == history.Doubt && !e.IsStall() {
 			t.unreliable, t.events = e, t.events[:i]
 			break
 		}
@@ -104,6 +104,8 @@ func (p *pairer) harnessEvent(id eventID, e *history.Event) {
 	case history.Heal:
 		p.heal = id
 		p.endFaults(id)
+	case history.Doubt:
+		p.stalls = append(p.stalls, id)
 	case history.End:
 		p.end = id
 	}

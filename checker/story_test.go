@@ -23,6 +23,7 @@ import (
 //	command 3 by=A.release id=2   a command: text=, position=, node=, sent=, forwarded=, and ok or info
 //	fault restart 10-20 node=1    a fault: client=, delay=, id=
 //	heal 500
+//	stall 600-900
 //
 // Leases are named A1, A2 and so on, and a witnessed story gets an End.
 type story struct {
@@ -87,6 +88,9 @@ func storyEvents(words []string, options map[string]string, acquires map[string]
 	switch words[0] {
 	case "heal", "doubt":
 		e.F, e.Time = opsByName[words[0]], millis(words[1])
+	case "stall":
+		from, to, _ := strings.Cut(words[1], "-")
+		e.F, e.Time, e.Detail = history.Doubt, millis(to), &history.Detail{Delay: millis(to) - millis(from)}
 	case "command":
 		e.F, e.Time, e.Type, e.Detail = history.Command, millis(words[1]), typesByName[cmp.Or(words[2], "ok")], d
 		d.Text, d.Position = options["text"], number(options["position"])
@@ -150,7 +154,7 @@ func tell(t *testing.T, stories []story) {
 			var causes []cause
 			for _, f := range r.Findings {
 				requireWellFormed(t, h, f)
-				causes = append(causes, cause{f.Cause, f.Fix})
+				causes = append(causes, cause{f.CauseID, f.Cause, f.Fix})
 				t.Log(f.Summary)
 				timed := []Anomaly{NeverFreed, Unavailable, DroppedLease, SlowHandoff}
 				assert.Equal(t, slices.Contains(timed, f.Anomaly) || f.Cause == causeSilent.text, f.Timed)

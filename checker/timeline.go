@@ -63,10 +63,10 @@ type timeline struct {
 	// unsure has, by lease, the extends of a witnessed run whose outcome is unknown.
 	unsure map[leaseID][]unsureExtend
 
-	faults                                 []fault
-	unfired, commands, keyChanges, crashes []eventID
-	heal, end, stray                       eventID
-	unreliable                             *history.Event
+	faults                                         []fault
+	unfired, commands, keyChanges, crashes, stalls []eventID
+	heal, end, stray                               eventID
+	unreliable                                     *history.Event
 }
 
 // A call is an invoke and its completion, which may be none.

@@ -18,7 +18,7 @@ import (
 // not decide the finding, it writes nothing and returns false.
 func Visualize(w io.Writer, h *history.History, f Finding) (drawn bool, err error) {
 	for _, v := range run(context.Background(), h, Budget{}).verdicts {
-		if v.proof == nil || v.Anomaly != f.Anomaly || v.Severity != f.Severity || v.Cause != f.Cause {
+		if v.proof == nil || v.Anomaly != f.Anomaly || v.Severity != f.Severity || v.CauseID != f.CauseID && v.Cause != f.Cause {
 			continue
 		}
 		_, info := porcupine.CheckOperationsVerbose(v.proof.model, v.proof.operations, 0)

@@ -7,8 +7,8 @@ import (
 )
 
 // Hash tells whether two runs went the same way. It covers the header and the
-// events, but not Scenario, which may be a path, nor Error, Detail.Text and
-// Detail.Reply, which hold random tokens and ports.
+// events, but not Scenario, which may be a path, nor Error, Detail.Text,
+// Detail.Script and Detail.Reply, which hold random tokens and ports.
 func (h *History) Hash() string {
 	const batch, digits = 8 << 10, 16
 	sum := sha256.New()

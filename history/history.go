@@ -67,13 +67,18 @@ type Event struct {
 	Fence int64
 	// Value is what a Stock call read. On a Command to the store it is the stock read or written.
 	Value int64
-	// Detail is set on Command, KeyChange and Fault events, and nil otherwise.
+	// Detail is set on Command, KeyChange and Fault events and on a stall, and nil otherwise.
 	Detail *Detail
 
 	Type               Type
 	F                  Op
 	HasUntil, HasFence bool
 }
+
+// IsStall reports whether e records a time in which the machine or the network
+// held the harness up, and so perhaps the lock too. It lasted for Detail.Delay
+// and ended at Time. A stall is a Doubt, so that a reader which knows no stalls is safe.
+func (e *Event) IsStall() bool { return e.F == Doubt && e.Detail != nil && e.Detail.Delay > 0 }
 
 // Nemesis is the process of the events that the harness records about the run itself.
 const Nemesis = "nemesis"
@@ -121,7 +126,7 @@ const (
 	// each holder has released its latest lease or crashed. The probe follows.
 	Heal
 	// Doubt says that the harness stopped being reliable here, as Error says.
-	// Nothing after it is evidence.
+	// Nothing after it is evidence, unless it is only a stall: see Event.IsStall.
 	Doubt
 	// End says that the witness has caught up: no earlier KeyChange is missing.
 	End
@@ -155,6 +160,9 @@ type Detail struct {
 	Forwarded time.Duration `json:"forwarded,omitempty"`
 	// Text is the command, shortened, or the fault in words.
 	Text string `json:"text,omitempty"`
+	// Script is the source of the script that a Command ran. It may be left out
+	// if another Command has it, whose Text names the script by the same digest.
+	Script string `json:"script,omitempty"`
 	// Reply is the server's answer, shortened, even if the client never got it.
 	Reply string `json:"reply,omitempty"`
 
@@ -166,7 +174,7 @@ type Detail struct {
 	// in the plan, from one. A Command that a fault hit has them too.
 	Fault  string `json:"fault,omitempty"`
 	Number int    `json:"number,omitempty"`
-	// Delay is the most that a latency fault adds to a round trip.
+	// Delay is the most that a latency fault adds to a round trip, or the length of a stall.
 	Delay time.Duration `json:"delay,omitempty"`
 	// LosesData marks a server fault that may make the node forget keys.
 	LosesData bool `json:"loses_data,omitempty"`
