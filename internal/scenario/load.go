@@ -3,33 +3,20 @@ package scenario
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/lockrig/lockrig/internal/suggest"
+	"github.com/lockrig/lockrig/internal/workload"
+	"github.com/lockrig/lockrig/internal/yamlfile"
 	"github.com/lockrig/lockrig/scenarios"
 )
-
-const largestFile = 4 << 20
-
-// pasteMarks are what a copy from a page or an editor leaves in a file, and YAML refuses without naming.
-var pasteMarks = []struct {
-	pattern *regexp.Regexp
-	hint    string
-}{
-	{regexp.MustCompile(`(?m)^ *\t`), "YAML is indented with spaces, and this file has tabs"},
-	{regexp.MustCompile(`\x{A0}`), "this file has no-break spaces; replace them with plain ones"},
-	{regexp.MustCompile("(?m)^```"), "this file has a Markdown fence; remove the lines that begin with ```"},
-}
 
 // BuiltIn lists the names of the built-in scenarios.
 func BuiltIn() []string {
@@ -60,60 +47,26 @@ func Load(name string) (Scenario, error) {
 // Read reads a scenario. Its errors begin with name and the line.
 func Read(r io.Reader, name string) (Scenario, error) {
 	s := Scenario{Name: name}
-	root, err := parse(r)
-	if err != nil {
-		if line, ok := strings.CutPrefix(err.Error(), "yaml: line "); ok {
-			return s, fmt.Errorf("%s:%s", name, line)
-		}
-		return s, fmt.Errorf("%s: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
-	}
-	d := decoder{lines: map[string]int{"": root.Line}}
-	if err = d.version(root); err == nil {
-		err = d.decode(root, reflect.ValueOf(&s).Elem(), "", "")
-	}
-	if err == nil {
-		err = s.Validate()
-	}
-	if field, ok := errors.AsType[*fieldError](err); ok {
-		return s, fmt.Errorf("%s:%d: %s", name, max(d.lines[field.path], 1), strings.TrimPrefix(field.Error(), ": "))
-	}
+	err := yamlfile.Format{Noun: "scenario", Version: Version, Special: decodeWorkload}.Read(r, name, &s)
 	s.Version = Version
 	return s, err
 }
 
-// parse leaves byte-order marks, UTF-16 and line endings to the YAML library.
-func parse(r io.Reader) (*yaml.Node, error) {
-	data, err := io.ReadAll(io.LimitReader(r, largestFile+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > largestFile {
-		return nil, fmt.Errorf("larger than the limit for a scenario, %d MiB", largestFile>>20)
-	}
-	var root *yaml.Node
-	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		switch err := documents.Decode(&document); {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, errors.New("the file is empty")
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, withHint(err, data)
-		case len(document.Content) == 0 || isNull(document.Content[0]):
-		case root != nil:
-			return nil, fmt.Errorf("yaml: line %d: a second document; a file holds one scenario", document.Line)
-		default:
-			root = document.Content[0]
+// decodeWorkload reads the parts of a workload whose YAML is not shaped like their Go types.
+func decodeWorkload(d *yamlfile.Decoder, n *yaml.Node, into any, path string) (bool, error) {
+	switch into := into.(type) {
+	case **workload.Contention:
+		// All of its fields have defaults, so it may be left empty.
+		*into = &workload.Contention{}
+		return true, d.Decode(n, *into, path)
+	case *workload.Script:
+		if yamlfile.IsNull(n) {
+			return true, nil
 		}
+		return true, d.Entries(n, path, func(client string, steps *yaml.Node, path string) error {
+			*into = append(*into, workload.Role{Client: client})
+			return d.Decode(steps, &(*into)[len(*into)-1].Steps, path)
+		})
 	}
-}
-
-func withHint(err error, data []byte) error {
-	for _, mark := range pasteMarks {
-		if mark.pattern.Match(data) {
-			return fmt.Errorf("%w (%s)", err, mark.hint)
-		}
-	}
-	return err
+	return false, nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/suggest"
 	"github.com/lockrig/lockrig/internal/workload"
+	"github.com/lockrig/lockrig/internal/yamlfile"
 )
 
 // Version is the newest file format that this package reads, and the one it writes.
@@ -99,41 +100,33 @@ func (s Scenario) Plan() []nemesis.Fault {
 	return slices.Concat(s.Faults, s.Storm.Draw(s.Seed, s.Workload.Clients(), max(s.Nodes, 1)))
 }
 
-// A fieldError is a complaint about the value at a path such as "faults.2".
-type fieldError struct {
-	path string
-	err  error
-}
-
-func (e *fieldError) Error() string { return e.path + ": " + e.err.Error() }
-
 // Validate reports a scenario that cannot run.
 func (s Scenario) Validate() error {
 	if s.TTL != 0 && s.TTL < ShortestTTL {
-		return &fieldError{"ttl", fmt.Errorf("%s is below the shortest lease, %s", s.TTL, ShortestTTL)}
+		return yamlfile.At("ttl", fmt.Errorf("%s is below the shortest lease, %s", s.TTL, ShortestTTL))
 	}
 	if s.TTL%time.Millisecond != 0 {
-		return &fieldError{"ttl", fmt.Errorf("%s is not a whole number of milliseconds, as Redis needs", s.TTL)}
+		return yamlfile.At("ttl", fmt.Errorf("%s is not a whole number of milliseconds, as Redis needs", s.TTL))
 	}
 	if err := s.Workload.Validate(); err != nil {
-		return &fieldError{"workload", err}
+		return yamlfile.At("workload", err)
 	}
 	if err := s.validateScript(); err != nil {
 		return err
 	}
 	if len(s.Faults) > mostFaults {
-		return &fieldError{"faults", fmt.Errorf("more than %d faults", mostFaults)}
+		return yamlfile.At("faults", fmt.Errorf("more than %d faults", mostFaults))
 	}
 	for i, f := range s.Faults {
 		if err := s.validateFault(f); err != nil {
-			return &fieldError{fmt.Sprintf("faults.%d", i+1), err}
+			return yamlfile.At(fmt.Sprintf("faults.%d", i+1), err)
 		}
 	}
 	if err := s.validateFailovers(); err != nil {
-		return &fieldError{"faults", err}
+		return yamlfile.At("faults", err)
 	}
 	if s.Storm != nil && (s.Storm.Faults < 1 || s.Storm.Faults > mostFaults || s.Storm.Over.IsZero()) {
-		return &fieldError{"storm", fmt.Errorf(`needs from 1 to %d "faults", and a time to spread them "over"`, mostFaults)}
+		return yamlfile.At("storm", fmt.Errorf(`needs from 1 to %d "faults", and a time to spread them "over"`, mostFaults))
 	}
 	return nil
 }
@@ -161,12 +154,12 @@ func (s Scenario) validateFailovers() error {
 func (s Scenario) validateScript() error {
 	clients := s.Workload.Clients()
 	if len(clients) > mostClients {
-		return &fieldError{"workload", fmt.Errorf("more than %d clients", mostClients)}
+		return yamlfile.At("workload", fmt.Errorf("more than %d clients", mostClients))
 	}
 	for _, role := range s.Workload.Script {
 		path := "workload.script." + role.Client
 		if role.Client == "" || role.Client == workload.Probe || role.Client == history.Nemesis {
-			return &fieldError{path, fmt.Errorf("a client cannot be called %q", role.Client)}
+			return yamlfile.At(path, fmt.Errorf("a client cannot be called %q", role.Client))
 		}
 		for i, step := range role.Steps {
 			if step.Verb != workload.After || step.Cue == workload.Fault {
@@ -174,10 +167,10 @@ func (s Scenario) validateScript() error {
 			}
 			at := fmt.Sprintf("%s.%d", path, i+1)
 			if !slices.Contains(clients, step.Name) {
-				return &fieldError{at, suggest.Unknown("client", step.Name, clients)}
+				return yamlfile.At(at, suggest.Unknown("client", step.Name, clients))
 			}
 			if step.Name == role.Client {
-				return &fieldError{at, errors.New("a client cannot wait for itself")}
+				return yamlfile.At(at, errors.New("a client cannot wait for itself"))
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package scenario
+package yamlfile
 
 import (
 	"encoding"
@@ -16,24 +16,25 @@ import (
 
 	"github.com/lockrig/lockrig/internal/span"
 	"github.com/lockrig/lockrig/internal/suggest"
-	"github.com/lockrig/lockrig/internal/workload"
 )
 
 // mostValues bounds what aliases can expand to.
 const mostValues = 200_000
 
-// A decoder fills a scenario from a YAML tree. The library's own decoding
+// A Decoder fills a struct from a YAML tree. The library's own decoding
 // cannot name the field at fault, and quietly rounds 1.5 down to 1.
-type decoder struct {
+type Decoder struct {
+	format Format
 	// lines says where each path is in the file.
 	lines  map[string]int
 	values int
 }
 
-func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+// IsNull reports whether a value was left empty.
+func IsNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
 
 // version goes first, so that a newer file is refused for that and not for a field that it added.
-func (d *decoder) version(root *yaml.Node) error {
+func (d *Decoder) version(root *yaml.Node) error {
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
 		if root.Content[i].Value != "lockrig" {
 			continue
@@ -42,27 +43,32 @@ func (d *decoder) version(root *yaml.Node) error {
 		if err := d.decode(root.Content[i+1], reflect.ValueOf(&version).Elem(), "lockrig", ""); err != nil {
 			return err
 		}
-		if version > Version {
-			return &fieldError{"lockrig", fmt.Errorf("format %d is newer than this lockrig, which reads format %d", version, Version)}
+		if version > d.format.Version {
+			return At("lockrig", fmt.Errorf("format %d is newer than this lockrig, which reads format %d", version, d.format.Version))
 		}
 	}
 	return nil
 }
 
-func (d *decoder) decode(n *yaml.Node, into reflect.Value, path, limit string) error {
+// Decode fills what into points to from the value at a path.
+func (d *Decoder) Decode(n *yaml.Node, into any, path string) error {
+	return d.decode(n, reflect.ValueOf(into).Elem(), path, "")
+}
+
+func (d *Decoder) decode(n *yaml.Node, into reflect.Value, path, limit string) error {
 	if _, placed := d.lines[path]; !placed {
 		d.lines[path] = n.Line
 	}
 	if d.values++; d.values > mostValues {
-		return &fieldError{path, fmt.Errorf("more than %d values", mostValues)}
+		return At(path, fmt.Errorf("more than %d values", mostValues))
 	}
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
 	}
-	if isNull(n) && into.Type() == reflect.TypeFor[*workload.Contention]() {
-		n = &yaml.Node{Kind: yaml.MappingNode} // All of its fields have defaults.
+	if handled, err := d.format.Special(d, n, into.Addr().Interface(), path); handled {
+		return err
 	}
-	if isNull(n) {
+	if IsNull(n) {
 		return nil
 	}
 	if into.Kind() == reflect.Pointer {
@@ -70,42 +76,44 @@ func (d *decoder) decode(n *yaml.Node, into reflect.Value, path, limit string) e
 		into = into.Elem()
 	}
 	_, isText := into.Addr().Interface().(encoding.TextUnmarshaler)
-	script, isScript := into.Addr().Interface().(*workload.Script)
 	switch {
-	case isScript:
-		return d.entries(n, path, func(client string, steps *yaml.Node, path string) error {
-			*script = append(*script, workload.Role{Client: client})
-			return d.decode(steps, reflect.ValueOf(&(*script)[len(*script)-1].Steps).Elem(), path, "")
+	case into.Kind() == reflect.Map:
+		into.Set(reflect.MakeMap(into.Type()))
+		return d.Entries(n, path, func(key string, value *yaml.Node, path string) error {
+			item := reflect.New(into.Type().Elem())
+			err := d.Decode(value, item.Interface(), path)
+			into.SetMapIndex(reflect.ValueOf(key), item.Elem())
+			return err
 		})
 	case into.Kind() == reflect.Slice:
 		return d.list(n, into, path)
 	case into.Kind() == reflect.Struct && !isText:
 		return d.fields(n, into, path)
 	case n.Kind == yaml.MappingNode && len(n.Content) == 2 && isText:
-		return &fieldError{path, fmt.Errorf(`expected a single value with no colon, as in "%.20s %.20s"`, n.Content[0].Value, n.Content[1].Value)}
+		return At(path, fmt.Errorf(`expected a single value with no colon, as in "%.20s %.20s"`, n.Content[0].Value, n.Content[1].Value))
 	case n.Kind != yaml.ScalarNode:
-		return &fieldError{path, errors.New("expected a single value")}
+		return At(path, errors.New("expected a single value"))
 	}
 	if err := scalar(n, into, limit); err != nil {
-		return &fieldError{path, err}
+		return At(path, err)
 	}
 	return nil
 }
 
 // list takes a lone value for a list of one.
-func (d *decoder) list(n *yaml.Node, into reflect.Value, path string) error {
+func (d *Decoder) list(n *yaml.Node, into reflect.Value, path string) error {
 	items := n.Content
 	if n.Kind != yaml.SequenceNode {
 		if items = []*yaml.Node{n}; strings.Contains(n.Value, ",") {
-			return &fieldError{path, fmt.Errorf("a list goes in brackets, as in [%.60s]", n.Value)}
+			return At(path, fmt.Errorf("a list goes in brackets, as in [%.60s]", n.Value))
 		}
 	}
 	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
 	for i, item := range items {
 		at := path + "." + strconv.Itoa(i+1)
-		if isNull(item) {
+		if IsNull(item) {
 			d.lines[at] = item.Line
-			return &fieldError{at, errors.New("the item is empty")}
+			return At(at, errors.New("the item is empty"))
 		}
 		if err := d.decode(item, into.Index(i), at, ""); err != nil {
 			return err
@@ -114,7 +122,7 @@ func (d *decoder) list(n *yaml.Node, into reflect.Value, path string) error {
 	return nil
 }
 
-func (d *decoder) fields(n *yaml.Node, into reflect.Value, path string) error {
+func (d *Decoder) fields(n *yaml.Node, into reflect.Value, path string) error {
 	var names []string
 	var fields []reflect.StructField
 	for _, field := range reflect.VisibleFields(into.Type()) {
@@ -122,28 +130,29 @@ func (d *decoder) fields(n *yaml.Node, into reflect.Value, path string) error {
 			names, fields = append(names, name), append(fields, field)
 		}
 	}
-	return d.entries(n, path, func(name string, value *yaml.Node, path string) error {
+	return d.Entries(n, path, func(name string, value *yaml.Node, path string) error {
 		i := slices.Index(names, name)
-		if i < 0 && isNull(value) && strings.Trim(name, "0123456789") == "" {
-			return &fieldError{path, errors.New("a comma inside a number ends the field; write digits alone")}
+		if i < 0 && IsNull(value) && strings.Trim(name, "0123456789") == "" {
+			return At(path, errors.New("a comma inside a number ends the field; write digits alone"))
 		}
 		if i < 0 {
-			return &fieldError{path, suggest.Unknown("field", name, names)}
+			return At(path, suggest.Unknown("field", name, names))
 		}
 		return d.decode(value, into.FieldByIndex(fields[i].Index), path, fields[i].Tag.Get("limit"))
 	})
 }
 
-func (d *decoder) entries(n *yaml.Node, path string, each func(key string, value *yaml.Node, path string) error) error {
+// Entries calls each for the entries of a mapping, in order.
+func (d *Decoder) Entries(n *yaml.Node, path string, each func(key string, value *yaml.Node, path string) error) error {
 	if n.Kind != yaml.MappingNode {
-		return &fieldError{path, errors.New(`expected fields, as in "name: value"`)}
+		return At(path, errors.New(`expected fields, as in "name: value"`))
 	}
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(n.Content, 2) {
 		key := pair[0].Value
 		at := strings.TrimPrefix(path+"."+key, ".")
 		if d.lines[at] = pair[0].Line; seen[key] {
-			return &fieldError{at, errors.New("given twice")}
+			return At(at, errors.New("given twice"))
 		}
 		seen[key] = true
 		if err := each(key, pair[1], at); err != nil {
