@@ -149,7 +149,7 @@ func TestHashSeesEveryFieldButFreeText(t *testing.T) {
 			default:
 				value.SetZero()
 			}
-			ignored := slices.Contains([]string{"Scenario", "Error", "Text", "Reply"}, field.Name)
+			ignored := slices.Contains([]string{"Scenario", "Error", "Text", "Script", "Reply"}, field.Name)
 			assert.Equal(t, ignored, h.Hash() == base, field.Name)
 			value.Set(old)
 		}
