@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockrig/lockrig/checker"
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // program is the lockrig command, built once for all tests.
@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 
 // An outcome is how one lockrig command ended. Its Result is empty after a set-up error.
 type outcome struct {
-	report.Result
+	result.Result
 	status     int
 	complaints string
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/outdir"
 	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/search"
 	"github.com/lockrig/lockrig/lock"
@@ -93,14 +94,14 @@ func (v *verifier) search(t *testing.T) {
 	}
 }
 
-func story(f report.Finding) string {
+func story(f result.Finding) string {
 	var text strings.Builder
 	_ = report.Story(&text, f, style)
 	return fmt.Sprintf("%s (%s)\n%s", f.Anomaly, f.Severity, text.String())
 }
 
 // accepting lists every violation as Accept spells it.
-func accepting(findings []report.Finding) string {
+func accepting(findings []result.Finding) string {
 	text := "The violations by trigger, as locktest.Accept takes them:"
 	for _, f := range findings {
 		if f.Severity == checker.Violation && !f.Accepted {

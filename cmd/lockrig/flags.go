@@ -14,8 +14,8 @@ import (
 	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
-	"github.com/lockrig/lockrig/internal/span"
 	"github.com/lockrig/lockrig/internal/suggest"
+	"github.com/lockrig/lockrig/span"
 )
 
 // parsed is a flag whose text a function takes in.

@@ -41,8 +41,9 @@ func goldenCommands() map[string]string {
 
 // steady takes out of a result what differs between two machines: paths and wall time.
 func steady(result map[string]any) {
-	delete(result, "history")
-	delete(result, "report")
+	for _, field := range []string{"history", "report", "version", "date"} {
+		delete(result, field)
+	}
 	tried, searched := result["tried"].(map[string]any)
 	delete(tried, "elapsed_ns")
 	for _, f := range result["findings"].([]any) {

@@ -14,6 +14,7 @@ import (
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/outdir"
 	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // output is the flags that say what fails and where results go, and the results so far.
@@ -23,7 +24,7 @@ type output struct {
 	json            bool
 	junit, markdown string
 
-	results []report.Result
+	results []result.Result
 }
 
 func (o *output) register(cmd *cobra.Command, failOn checker.Severity) {
@@ -39,7 +40,7 @@ func (o *output) register(cmd *cobra.Command, failOn checker.Severity) {
 func (o *output) root() outdir.Dir { return outdir.Dir(o.dir) }
 
 // emit saves a result's page in dir and prints the result. Label is the lock's name for people.
-func (o *output) emit(w io.Writer, r report.Result, label string, dir outdir.Dir) error {
+func (o *output) emit(w io.Writer, r result.Result, label string, dir outdir.Dir) error {
 	name := r.Lock
 	r.Lock = label
 	var saveErr error
@@ -59,7 +60,7 @@ func (o *output) emit(w io.Writer, r report.Result, label string, dir outdir.Dir
 	return errors.Join(saveErr, report.Text(w, r, report.StyleFor(w)))
 }
 
-func savePage(dir outdir.Dir, results ...report.Result) (string, error) {
+func savePage(dir outdir.Dir, results ...result.Result) (string, error) {
 	var page bytes.Buffer
 	if err := report.HTML(&page, results); err != nil {
 		return "", err
@@ -78,7 +79,7 @@ func (o *output) finish(w io.Writer) error {
 		return err
 	}
 	has := func(v checker.Verdict) bool {
-		return slices.ContainsFunc(o.results, func(r report.Result) bool { return r.Verdict == v })
+		return slices.ContainsFunc(o.results, func(r result.Result) bool { return r.Verdict == v })
 	}
 	switch {
 	case has(checker.Fail):
@@ -102,7 +103,7 @@ func (o *output) compare(w io.Writer) error {
 	return err
 }
 
-func (o *output) export(path string, format func(io.Writer, []report.Result) error) error {
+func (o *output) export(path string, format func(io.Writer, []result.Result) error) error {
 	if path == "" {
 		return nil
 	}

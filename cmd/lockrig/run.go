@@ -19,11 +19,11 @@ import (
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/catalog"
 	"github.com/lockrig/lockrig/internal/outdir"
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
-	"github.com/lockrig/lockrig/internal/span"
+	"github.com/lockrig/lockrig/span"
 )
 
 type player struct {
@@ -79,18 +79,18 @@ func (p *player) run(cmd *cobra.Command, args []string) error {
 	}
 	dir := p.root().Sub(stem(args[0]))
 	runner := run.New(p.servers)
-	var result report.Result
+	var res result.Result
 	if len(p.ttls) > 1 || p.seeds > 1 {
-		result, err = p.repeat(cmd, runner, req)
+		res, err = p.repeat(cmd, runner, req)
 	} else {
-		result, err = p.once(cmd, runner, req, dir)
+		res, err = p.once(cmd, runner, req, dir)
 	}
 	req.Lock.Close()
-	if err = errors.Join(err, tidyUp(cmd, runner)); err != nil && (result.Runs == 0 || cmd.Context().Err() == nil) {
+	if err = errors.Join(err, tidyUp(cmd, runner)); err != nil && (res.Runs == 0 || cmd.Context().Err() == nil) {
 		return err
 	}
-	result.Lock, result.Scenario, result.Engine = req.Lock.Name, args[0], string(req.Engine)
-	if err := p.emit(cmd.OutOrStdout(), result, req.Lock.Label, dir); err != nil {
+	res.Lock, res.Scenario, res.Engine = req.Lock.Name, args[0], string(req.Engine)
+	if err := p.emit(cmd.OutOrStdout(), res, req.Lock.Label, dir); err != nil {
 		return err
 	}
 	return p.finish(cmd.OutOrStdout())
@@ -143,25 +143,25 @@ func (p *player) request(cmd *cobra.Command, name string) (req run.Request, err 
 	return req, err
 }
 
-func (p *player) once(cmd *cobra.Command, runner *run.Runner, req run.Request, dir outdir.Dir) (report.Result, error) {
+func (p *player) once(cmd *cobra.Command, runner *run.Runner, req run.Request, dir outdir.Dir) (result.Result, error) {
 	_, control, err := runner.Fit(cmd.Context(), req.Lock, req.Scenario, req.Engine)
 	if err != nil {
-		return report.Result{}, err
+		return result.Result{}, err
 	}
 	file, err := dir.Create("history", ".jsonl")
 	if err != nil {
-		return report.Result{}, err
+		return result.Result{}, err
 	}
-	result, notes, err := play(cmd.Context(), runner, req, file)
+	res, notes, err := play(cmd.Context(), runner, req, file)
 	info, statErr := file.Stat()
 	if err = errors.Join(err, statErr, file.Close()); statErr == nil && info.Size() == 0 {
 		_ = os.Remove(file.Name())
 	}
-	if result.History == nil && err != nil {
-		return report.Result{}, err
+	if res.History == nil && err != nil {
+		return result.Result{}, err
 	}
-	r := run.Report(result, p.failOn)
-	if r.Notes = slices.Concat(control.Notes, notes, p.surprise(cmd, req.Scenario, result)); result.History != nil {
+	r := run.Report(res, p.failOn)
+	if r.Notes = slices.Concat(control.Notes, notes, p.surprise(cmd, req.Scenario, res)); res.History != nil {
 		r.HistoryPath = file.Name()
 	}
 	for i := range r.Findings {
@@ -172,35 +172,35 @@ func (p *player) once(cmd *cobra.Command, runner *run.Runner, req run.Request, d
 
 // play runs a request and leaves its history in file. A live one goes there as
 // it is made, so that it outlasts whatever ends lockrig.
-func play(ctx context.Context, runner *run.Runner, req run.Request, file *os.File) (result rig.Result, notes []string, err error) {
+func play(ctx context.Context, runner *run.Runner, req run.Request, file *os.File) (res rig.Result, notes []string, err error) {
 	if req.Engine == run.Live {
 		req.Stream = file
-		if result, err = runner.Confirmed(ctx, req); !result.Amended {
-			return result, nil, err
+		if res, err = runner.Confirmed(ctx, req); !res.Amended {
+			return res, nil, err
 		}
 	} else {
 		var pinned bool
-		if result, pinned, err = runner.Pinned(ctx, req); result.History == nil {
-			return result, nil, err
+		if res, pinned, err = runner.Pinned(ctx, req); res.History == nil {
+			return res, nil, err
 		} else if !pinned {
 			notes = []string{run.NotPinned}
 		}
 	}
 	_, seekErr := file.Seek(0, io.SeekStart)
-	if saveErr := errors.Join(seekErr, history.Write(file, result.History)); saveErr != nil {
+	if saveErr := errors.Join(seekErr, history.Write(file, res.History)); saveErr != nil {
 		err = fmt.Errorf("cannot save the history: %w", saveErr)
 	}
-	return result, notes, err
+	return res, notes, err
 }
 
 // surprise notes a scenario that, run as it stands, did not give what it expects.
-func (p *player) surprise(cmd *cobra.Command, s scenario.Scenario, result rig.Result) []string {
+func (p *player) surprise(cmd *cobra.Command, s scenario.Scenario, res rig.Result) []string {
 	if slices.ContainsFunc([]string{"lock", "exec", "ttl", "nodes", "work"}, cmd.Flags().Changed) {
 		return nil
 	}
 	var notes []string
 	for _, expected := range s.Expect {
-		if !run.Shows(result.Findings, checker.Finding{Anomaly: expected.Anomaly, Severity: expected.Severity}) {
+		if !run.Shows(res.Findings, checker.Finding{Anomaly: expected.Anomaly, Severity: expected.Severity}) {
 			notes = append(notes, fmt.Sprintf("the scenario expects %s, which this run did not show", expected))
 		}
 	}
@@ -224,10 +224,10 @@ func (p *player) again(cmd *cobra.Command, req run.Request) string {
 	return p.replay(req.Scenario.Name, req.Engine, more...)
 }
 
-func (p *player) repeat(cmd *cobra.Command, runner *run.Runner, req run.Request) (report.Result, error) {
+func (p *player) repeat(cmd *cobra.Command, runner *run.Runner, req run.Request) (result.Result, error) {
 	s, control, err := runner.Fit(cmd.Context(), req.Lock, req.Scenario, req.Engine)
 	if err != nil {
-		return report.Result{}, err
+		return result.Result{}, err
 	}
 	ttls := p.ttls
 	if len(ttls) == 0 {
@@ -235,7 +235,7 @@ func (p *player) repeat(cmd *cobra.Command, runner *run.Runner, req run.Request)
 	}
 	all, err := runner.Repeat(cmd.Context(), req, ttls, cmp.Or(p.seeds, defaultSeeds))
 	if err != nil {
-		return report.Result{}, err
+		return result.Result{}, err
 	}
 	r := all.Report(p.failOn, func(sample run.Request) string { return p.again(cmd, sample) })
 	r.Server, r.Seed, r.Notes = control.Server, s.Seed, slices.Concat(control.Notes, r.Notes)

@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/report"
-	"github.com/lockrig/lockrig/internal/workload"
+	"github.com/lockrig/lockrig/internal/result"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // A comparison is a table with a row for each run.
@@ -19,22 +19,22 @@ type comparison struct {
 }
 
 // columns are the figures that a comparison can show, by their headings.
-var columns = map[string]func(report.Result) string{
-	"Buyers":        count(func(s *report.Stats) int { return s.Buys }),
-	"Sold":          count(func(s *report.Stats) int { return s.Sold }),
-	"Copies":        count(func(s *report.Stats) int { return s.Buys }),
-	"Processed":     count(func(s *report.Stats) int { return s.Sold }),
-	"Reached store": count(func(s *report.Stats) int { return s.ReachedStore }),
-	"At once":       count(func(s *report.Stats) int { return s.PeakInStore }),
-	"Lock calls":    count(func(s *report.Stats) int { return s.Calls }),
-	"Commands a hold": func(r report.Result) string {
+var columns = map[string]func(result.Result) string{
+	"Buyers":        count(func(s *result.Stats) int { return s.Buys }),
+	"Sold":          count(func(s *result.Stats) int { return s.Sold }),
+	"Copies":        count(func(s *result.Stats) int { return s.Buys }),
+	"Processed":     count(func(s *result.Stats) int { return s.Sold }),
+	"Reached store": count(func(s *result.Stats) int { return s.ReachedStore }),
+	"At once":       count(func(s *result.Stats) int { return s.PeakInStore }),
+	"Lock calls":    count(func(s *result.Stats) int { return s.Calls }),
+	"Commands a hold": func(r result.Result) string {
 		return humanize.FtoaWithDigits(float64(commands(r.History))/float64(r.Stats.Grants), 1)
 	},
-	"Median acquire": func(r report.Result) string { return fmt.Sprintf("%.2f ms", r.Stats.P50.Seconds()*1000) },
+	"Median acquire": func(r result.Result) string { return fmt.Sprintf("%.2f ms", r.Stats.P50.Seconds()*1000) },
 }
 
-func count(of func(*report.Stats) int) func(report.Result) string {
-	return func(r report.Result) string { return humanize.Comma(int64(of(r.Stats))) }
+func count(of func(*result.Stats) int) func(result.Result) string {
+	return func(r result.Result) string { return humanize.Comma(int64(of(r.Stats))) }
 }
 
 // commands counts what the clients sent to the lock's nodes, without handshakes and the loading of scripts.
@@ -67,7 +67,7 @@ func (c *Course) table(of *comparison) ([][]string, error) {
 	return rows, nil
 }
 
-func ttlTable(ttls []report.TTLRow) [][]string {
+func ttlTable(ttls []result.TTLRow) [][]string {
 	rows := [][]string{{"TTL", "Holds", "Overlapped", "Stall after a crash"}}
 	for _, row := range ttls {
 		stall := row.MeanStall.Round(10 * time.Millisecond)

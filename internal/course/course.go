@@ -9,11 +9,11 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/engine/live"
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
-	"github.com/lockrig/lockrig/internal/span"
+	"github.com/lockrig/lockrig/span"
 )
 
 // A Course is lessons whose runs are under way, ahead of the reader. The program
@@ -31,7 +31,7 @@ type pending struct {
 	setting
 	request run.Request
 	done    chan struct{}
-	result  report.Result
+	result  result.Result
 	err     error
 }
 
@@ -97,29 +97,29 @@ func (c *Course) Close() error {
 	return c.runner.Close()
 }
 
-func (c *Course) simulate(ctx context.Context, p *pending) (report.Result, error) {
+func (c *Course) simulate(ctx context.Context, p *pending) (result.Result, error) {
 	if p.TTLs == "" {
-		result, err := c.runner.Run(ctx, p.request)
-		return run.Report(result, checker.Limit), err
+		res, err := c.runner.Run(ctx, p.request)
+		return run.Report(res, checker.Limit), err
 	}
 	ttls, err := span.Durations(p.TTLs)
 	if err != nil {
-		return report.Result{}, err
+		return result.Result{}, err
 	}
 	all, err := c.runner.Repeat(ctx, p.request, ttls, p.Seeds)
 	return all.Report(checker.Limit, func(run.Request) string { return "" }), err
 }
 
 // result waits for a trial's run, and puts its findings in the lesson's order.
-func (c *Course) result(t trial) (report.Result, error) {
+func (c *Course) result(t trial) (result.Result, error) {
 	p := c.runs[t.setting]
 	if <-p.done; p.err != nil {
-		return report.Result{}, fmt.Errorf("%s: %w", t.Scenario, p.err)
+		return result.Result{}, fmt.Errorf("%s: %w", t.Scenario, p.err)
 	}
 	r := p.result
 	r.Lock, r.Scenario, r.Engine = t.Lock, t.Scenario, string(run.Sim)
-	r.Findings = append([]report.Finding{}, r.Findings...)
-	slices.SortStableFunc(r.Findings, func(a, b report.Finding) int {
+	r.Findings = append([]result.Finding{}, r.Findings...)
+	slices.SortStableFunc(r.Findings, func(a, b result.Finding) int {
 		return slices.Index(t.Finds, kind(a)) - slices.Index(t.Finds, kind(b))
 	})
 	for i := range r.Findings {
@@ -147,12 +147,12 @@ func (c *Course) command(t trial) string {
 	return strings.Join(words, " ")
 }
 
-func kind(f report.Finding) scenario.Expectation {
+func kind(f result.Finding) scenario.Expectation {
 	return scenario.Expectation{Anomaly: f.Anomaly, Severity: f.Severity}
 }
 
 // found and stated list kinds of finding in one order, to be compared.
-func found(r report.Result) (kinds []string) {
+func found(r result.Result) (kinds []string) {
 	for _, f := range r.Findings {
 		kinds = append(kinds, kind(f).String())
 	}
@@ -169,7 +169,7 @@ func (t trial) stated() (kinds []string) {
 }
 
 // drawn is the finding that a trial is about, or nil to draw the whole run.
-func (t trial) drawn(r report.Result) *report.Finding {
+func (t trial) drawn(r result.Result) *result.Finding {
 	if len(r.Findings) == 0 || t.Whole {
 		return nil
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/catalog"
 	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
 )
@@ -58,7 +59,7 @@ func finished(t *testing.T, lessons ...Lesson) *Course {
 	return &Course{lessons: lessons, runs: c.runs}
 }
 
-func ran(t *testing.T, s setting) report.Result {
+func ran(t *testing.T, s setting) result.Result {
 	p := finished(t).runs[s]
 	require.NotNil(t, p, "no lesson runs %v", s)
 	require.NoError(t, p.err)
@@ -86,7 +87,7 @@ func TestEveryRunGivesTheFindingsThatItsLessonStates(t *testing.T) {
 }
 
 func TestTheFiguresAreAsTheProseDescribesThem(t *testing.T) {
-	stats := func(name, lock string) *report.Stats { return ran(t, setting{Scenario: name, Lock: lock}).Stats }
+	stats := func(name, lock string) *result.Stats { return ran(t, setting{Scenario: name, Lock: lock}).Stats }
 
 	unguarded, once, thrice := stats("fail-fast", "flawed/none"), stats("fail-fast", "reference"), stats("flash-sale", "reference")
 	assert.Greater(t, unguarded.Sold, 3*once.Sold)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // JSON writes a line for each run of each lesson: the result as lockrig run gives it, with the lesson's number, name and title.
@@ -23,7 +24,7 @@ func (c *Course) JSON(w io.Writer) error {
 			}
 			if err := lines.Encode(struct {
 				Lesson
-				report.Result
+				result.Result
 			}{l, r}); err != nil {
 				return err
 			}
@@ -73,10 +74,10 @@ func (c *Course) pageParts(p part) (parts []report.Part, err error) {
 }
 
 // forPage leaves a result with the one picture that the lesson talks about, and a note for each other finding.
-func (t trial) forPage(r report.Result) report.Result {
+func (t trial) forPage(r result.Result) result.Result {
 	drawn, all := t.drawn(r), r.Findings
 	if r.Findings, r.Notes = nil, nil; drawn != nil {
-		r.Findings = []report.Finding{*drawn}
+		r.Findings = []result.Finding{*drawn}
 	}
 	for _, f := range all {
 		if drawn == nil || kind(f) != kind(*drawn) {
@@ -94,7 +95,7 @@ func (t trial) forPage(r report.Result) report.Result {
 	return r
 }
 
-func describe(f report.Finding) string {
+func describe(f result.Finding) string {
 	return fmt.Sprintf("%s (%s): %s", f.Anomaly, f.Severity, f.Summary)
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // A Wait holds the course until the reader wants what is named, as in "run it". Its error ends the course.
@@ -135,7 +136,7 @@ func (t *teacher) run(of trial) error {
 }
 
 // draw tells the steps and then draws the lanes. The lesson's own words take the place of the finding's.
-func (t *teacher) draw(r report.Result, f *report.Finding) error {
+func (t *teacher) draw(r result.Result, f *result.Finding) error {
 	var steps, lanes strings.Builder
 	var err error
 	if f == nil {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // A chart is one line over a labelled axis.
@@ -28,23 +30,23 @@ func chartY(value, low, high float64) int {
 }
 
 // ttlCharts shows the two costs of a TTL side by side: they have different units.
-func ttlCharts(rows []TTLRow) []chart {
+func ttlCharts(rows []result.TTLRow) []chart {
 	if len(rows) == 0 {
 		return nil
 	}
-	charts := []chart{ttlChart("Too short: holds that a rival overlapped", rows, func(r TTLRow) (float64, string) {
+	charts := []chart{ttlChart("Too short: holds that a rival overlapped", rows, func(r result.TTLRow) (float64, string) {
 		return float64(r.Overlaps) / float64(max(r.Holds, 1)), percent(r.Overlaps, r.Holds)
 	})}
-	crashed := slices.DeleteFunc(slices.Clone(rows), func(r TTLRow) bool { return r.Crashes == 0 })
+	crashed := slices.DeleteFunc(slices.Clone(rows), func(r result.TTLRow) bool { return r.Crashes == 0 })
 	if len(crashed) == 0 {
 		return charts
 	}
-	return append(charts, ttlChart("Too long: mean stall after a crash", crashed, func(r TTLRow) (float64, string) {
+	return append(charts, ttlChart("Too long: mean stall after a crash", crashed, func(r result.TTLRow) (float64, string) {
 		return float64(r.MeanStall), lasting(r.MeanStall)
 	}))
 }
 
-func ttlChart(title string, rows []TTLRow, measure func(TTLRow) (float64, string)) chart {
+func ttlChart(title string, rows []result.TTLRow, measure func(result.TTLRow) (float64, string)) chart {
 	c, high := chart{Title: title, Axis: "TTL"}, 0.0
 	for _, row := range rows {
 		value, _ := measure(row)
@@ -120,8 +122,8 @@ func newBar(label string, n, longest int) bar {
 	return bar{Plain(label), number(n), share(float64(n) / float64(max(longest, 1)))}
 }
 
-// funnel shows how many requests of a sale got how far.
-func (s *Stats) funnel() []bar {
+// funnelOf shows how many requests of a sale got how far.
+func funnelOf(s *result.Stats) []bar {
 	if s == nil || s.Buys == 0 {
 		return nil
 	}
@@ -132,7 +134,7 @@ func (s *Stats) funnel() []bar {
 	return append(bars, newBar("Succeeded", s.Sold, s.Buys))
 }
 
-func (t *Tried) faultBars() []bar {
+func faultBarsOf(t *result.Tried) []bar {
 	if t == nil {
 		return nil
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
+
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // A Lesson is one chapter of the course. Name is the anchor that links to it.
@@ -26,7 +28,7 @@ type Part struct {
 	SourceName, Source string
 	// A Question hides the Result until the reader asks for it.
 	Question string
-	Result   *Result
+	Result   *result.Result
 }
 
 type lessonView struct {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 const (
@@ -96,7 +97,7 @@ func (r *recorder) store(client, call string, stock int64) {
 }
 
 // releaseRace is GET then DEL with a 30 s lease: the DEL is held until a rival has the key.
-func releaseRace(a, b string) Finding {
+func releaseRace(a, b string) result.Finding {
 	r := recorder{History: history.History{Header: history.Header{TTL: 30 * time.Second, KeysPerNode: 1}}}
 	r.acquire(a)
 	r.now += time.Second
@@ -119,7 +120,7 @@ func releaseRace(a, b string) Finding {
 	deleted := r.change(del, history.Deleted)
 	r.now += ms
 	r.release(b)
-	return Finding{
+	return result.Finding{
 		Finding: checker.Finding{
 			Anomaly: checker.WrongOwnerDelete, Severity: checker.Violation, Summary: a + " deleted " + b + "'s key",
 			Cause: "the owner check and the delete are two commands", Fix: "do both in one script", Key: "tickets",
@@ -153,17 +154,17 @@ func flashSale(buyers int) *history.History {
 	return &r.History
 }
 
-func failed(findings ...Finding) Result {
-	return Result{Verdict: checker.Fail, FailOn: checker.Violation, Lock: "flawed/get-then-del", Runs: 1, Findings: findings}
+func failed(findings ...result.Finding) result.Result {
+	return result.Result{Verdict: checker.Fail, FailOn: checker.Violation, Lock: "flawed/get-then-del", Runs: 1, Findings: findings}
 }
 
 // searchResult is verify's answer, with many triggers of a violation and of a limit, and one accepted.
-func searchResult() Result {
+func searchResult() result.Result {
 	r := failed()
 	r.Runs = 1412
-	r.Tried = &Tried{
+	r.Tried = &result.Tried{
 		Elapsed: 3 * time.Second, SweepComplete: true, Skipped: []string{"failover needs real Redis"},
-		Stages: []Stage{{"single faults", "sim", time.Second, 412, 412}, {"pairs", "sim", time.Second, 1000, 9000}},
+		Stages: []result.Stage{{Name: "single faults", Engine: "sim", TTL: time.Second, Runs: 412, Planned: 412}, {Name: "pairs", Engine: "sim", TTL: time.Second, Runs: 1000, Planned: 9000}},
 		Faults: map[string]int{"hold-request": 900, "pause": 77},
 	}
 	race := releaseRace("A", "B")
@@ -179,8 +180,8 @@ func searchResult() Result {
 	return r
 }
 
-func ttlResult() Result {
-	return Result{Verdict: checker.Pass, Lock: "reference", Runs: 80, TTLs: []TTLRow{
+func ttlResult() result.Result {
+	return result.Result{Verdict: checker.Pass, Lock: "reference", Runs: 80, TTLs: []result.TTLRow{
 		{TTL: 100 * ms, Runs: 20, Holds: 400, Overlaps: 170, Crashes: 9, MeanStall: 61 * ms, MaxStall: 99 * ms},
 		{TTL: 500 * ms, Runs: 20, Holds: 400, Overlaps: 31, Crashes: 9, MeanStall: 410 * ms, MaxStall: 498 * ms},
 		{TTL: 2 * time.Second, Runs: 20, Holds: 400, Overlaps: 2, Crashes: 9, MeanStall: 1900 * ms, MaxStall: 1998 * ms},
@@ -195,7 +196,7 @@ func written(t testing.TB, write func(io.Writer) error) string {
 	return out.String()
 }
 
-func text(t testing.TB, r Result, style Style) string {
+func text(t testing.TB, r result.Result, style Style) string {
 	t.Helper()
 	return written(t, func(w io.Writer) error { return Text(w, r, style) })
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/lockrig/lockrig/checker"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 //go:embed assets/*.html
@@ -46,7 +47,7 @@ const (
 
 // HTML writes results as one page that needs no other file and no network.
 // Findings get their timelines in order of importance while the page has room.
-func HTML(w io.Writer, results []Result) error {
+func HTML(w io.Writer, results []result.Result) error {
 	b := pageBuilder{traces: traces{}, room: pageBudget}
 	view := struct {
 		Title   string
@@ -57,7 +58,7 @@ func HTML(w io.Writer, results []Result) error {
 		view.Results = append(view.Results, b.result(r, i))
 	}
 	if len(results) == 1 {
-		view.Title = results[0].verdictWord() + " " + results[0].subject() + " · lockrig"
+		view.Title = verdictWord(results[0]) + " " + subjectOf(results[0]) + " · lockrig"
 	} else {
 		view.Locks = new(lockTable(results))
 	}
@@ -112,26 +113,26 @@ type pageBuilder struct {
 
 type wantedStory struct {
 	// finding has no anomaly if the story is that of a run.
-	finding Finding
+	finding result.Finding
 	into    *telling
 	rank    int
 }
 
-func (b *pageBuilder) result(r Result, index int) *resultView {
+func (b *pageBuilder) result(r result.Result, index int) *resultView {
 	v := &resultView{
-		ID: fmt.Sprint("result-", index), Verdict: r.verdictWord(), Subject: r.subject(), Headline: r.headline(),
-		Facts: r.facts(), Funnel: r.Stats.funnel(), Faults: r.Tried.faultBars(), TTLCharts: ttlCharts(r.TTLs),
+		ID: fmt.Sprint("result-", index), Verdict: verdictWord(r), Subject: subjectOf(r), Headline: headlineOf(r),
+		Facts: factsOf(r), Funnel: funnelOf(r.Stats), Faults: faultBarsOf(r.Tried), TTLCharts: ttlCharts(r.TTLs),
 	}
 	v.Facts = slices.DeleteFunc(v.Facts, func(f fact) bool { return f.Label == "Faults" && v.Faults != nil })
-	groups := r.groups()
+	groups := groupsOf(r)
 	for _, g := range groups {
-		v.Groups = append(v.Groups, b.group(g, r.told(g)))
+		v.Groups = append(v.Groups, b.group(g, isTold(r, g)))
 	}
 	if r.History != nil {
 		v.Stock = b.traces.of(r.History).stockChart()
-		if !slices.ContainsFunc(groups, r.told) {
+		if !slices.ContainsFunc(groups, func(g group) bool { return isTold(r, g) }) {
 			v.Run = &telling{}
-			b.wanted = append(b.wanted, wantedStory{finding: Finding{History: r.History}, into: v.Run})
+			b.wanted = append(b.wanted, wantedStory{finding: result.Finding{History: r.History}, into: v.Run})
 		}
 	}
 	if len(r.TTLs) > 0 {
@@ -144,9 +145,9 @@ func (b *pageBuilder) group(g group, open bool) groupView {
 	var views []*findingView
 	for i, f := range g.findings[:min(len(g.findings), mostListed)] {
 		v := &findingView{
-			Anomaly: Plain(string(f.Anomaly)), Severity: Plain(string(f.Severity)), Frequency: f.frequency(), Trigger: Plain(f.Trigger),
+			Anomaly: Plain(string(f.Anomaly)), Severity: Plain(string(f.Severity)), Frequency: frequencyOf(f), Trigger: Plain(f.Trigger),
 			Summary: shorten(sentence(f.Summary), 4*messageWidth), Cause: Plain(f.Cause), Fix: Plain(f.Fix),
-			Replay: Plain(cmp.Or(f.Replay, f.Scenario)), Accept: Plain(f.acceptFlag()), Accepted: f.Accepted,
+			Replay: Plain(cmp.Or(f.Replay, f.Scenario)), Accept: Plain(acceptFlag(f)), Accepted: f.Accepted,
 		}
 		views = append(views, v)
 		b.room -= 600 + len(v.Summary+v.Cause+v.Fix+v.Replay)

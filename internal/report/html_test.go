@@ -14,20 +14,21 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
-func page(t testing.TB, results ...Result) string {
+func page(t testing.TB, results ...result.Result) string {
 	t.Helper()
 	return written(t, func(w io.Writer) error { return HTML(w, results) })
 }
 
 // judged is what check would report.
-func judged(t testing.TB, h *history.History) Result {
+func judged(t testing.TB, h *history.History) result.Result {
 	t.Helper()
-	result := checker.Check(t.Context(), h, checker.Budget{})
-	r := Result{Verdict: result.Verdict(checker.Limit), FailOn: checker.Limit, Runs: 1, History: h, Doubts: result.Doubts}
-	for _, f := range result.Findings {
-		r.Findings = append(r.Findings, Finding{Finding: f})
+	res := checker.Check(t.Context(), h, checker.Budget{})
+	r := result.Result{Verdict: res.Verdict(checker.Limit), FailOn: checker.Limit, Runs: 1, History: h, Doubts: res.Doubts}
+	for _, f := range res.Findings {
+		r.Findings = append(r.Findings, result.Finding{Finding: f})
 	}
 	return r
 }
@@ -59,7 +60,7 @@ func TestALongHistoryGivesAWindow(t *testing.T) {
 }
 
 func TestACrowdSharesOneLane(t *testing.T) {
-	out := page(t, Result{Verdict: checker.Pass, History: flashSale(3000), Stats: &Stats{Buys: 3000, ReachedStore: 60, PeakInStore: 1, Sold: 60}})
+	out := page(t, result.Result{Verdict: checker.Pass, History: flashSale(3000), Stats: &result.Stats{Buys: 3000, ReachedStore: 60, PeakInStore: 1, Sold: 60}})
 	assert.Equal(t, mostClients+3, strings.Count(out, `<rect class="lane`), "the cast, the others, Redis and the store")
 	for _, want := range []string{" more</text>", "99 left", "Reached the store", `width="2.00%"`, "The stock, until"} {
 		assert.Contains(t, out, want)
@@ -112,11 +113,11 @@ func TestSVGIsWellFormedAndInert(t *testing.T) {
 }
 
 func TestCourse(t *testing.T) {
-	result := failed(releaseRace("A", "B"))
+	res := failed(releaseRace("A", "B"))
 	out := written(t, func(w io.Writer) error {
 		return Course(w, []Lesson{{Number: 5, Name: "get-then-del", Title: "GET then DEL", Parts: []Part{
-			{Prose: "It *looks* safe.", SourceName: "del.go", Source: `if a < b { // why`, Question: "Is it?", Result: &result},
-			{Result: &Result{Verdict: checker.Pass, History: flashSale(50)}},
+			{Prose: "It *looks* safe.", SourceName: "del.go", Source: `if a < b { // why`, Question: "Is it?", Result: &res},
+			{Result: &result.Result{Verdict: checker.Pass, History: flashSale(50)}},
 		}}})
 	})
 	assert.Regexp(t, `(?s)href="#get-then-del".*<em>looks</em>.*del\.go.*>if</span> a &lt; b \{ <span class="comment">// why`+

@@ -6,12 +6,14 @@ import (
 	"io"
 	"strings"
 	"unicode"
+
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // JSON writes a result as one line. Its findings are always a list.
-func JSON(w io.Writer, r Result) error {
+func JSON(w io.Writer, r result.Result) error {
 	if r.Findings == nil {
-		r.Findings = []Finding{}
+		r.Findings = []result.Finding{}
 	}
 	encoded, err := json.Marshal(r)
 	if err != nil {

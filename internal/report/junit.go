@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockrig/lockrig/checker"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 type junitSuites struct {
@@ -46,10 +47,10 @@ type junitProblem struct {
 // JUnit writes a test suite for each result. A finding is a case, which fails
 // if the finding does and is skipped if it was accepted. One more case stands
 // for the search or the run itself, and is an error if that was inconclusive.
-func JUnit(w io.Writer, results []Result) error {
+func JUnit(w io.Writer, results []result.Result) error {
 	all := junitSuites{junitCounts: junitCounts{Name: "lockrig"}}
 	for _, r := range results {
-		suite := junitSuite{junitCounts: junitCounts{Name: r.subject()}, Cases: r.junitCases()}
+		suite := junitSuite{junitCounts: junitCounts{Name: subjectOf(r)}, Cases: junitCasesOf(r)}
 		if r.Tried != nil {
 			suite.Seconds = r.Tried.Elapsed.Seconds()
 		}
@@ -79,35 +80,35 @@ func (n *junitCounts) add(c junitCase) {
 	}
 }
 
-func (r Result) junitCases() []junitCase {
+func junitCasesOf(r result.Result) []junitCase {
 	facts := newPrinter(Style{})
-	for _, f := range r.facts() {
+	for _, f := range factsOf(r) {
 		facts.field(f.Label, f.Text)
 	}
-	cases := []junitCase{{Name: "conclusive", Class: r.subject(), Output: facts.text.String()}}
+	cases := []junitCase{{Name: "conclusive", Class: subjectOf(r), Output: facts.text.String()}}
 	if r.Verdict == checker.Inconclusive {
 		cases[0].Error = &junitProblem{Message: Plain(strings.Join(r.Doubts, "; ")), Type: string(r.Verdict)}
 	}
 	ts := traces{}
-	for _, g := range r.groups() {
+	for _, g := range groupsOf(r) {
 		for _, f := range g.findings {
-			cases = append(cases, r.junitCase(f, ts))
+			cases = append(cases, junitCaseOf(r, f, ts))
 		}
 	}
 	return cases
 }
 
-func (r Result) junitCase(f Finding, ts traces) junitCase {
+func junitCaseOf(r result.Result, f result.Finding, ts traces) junitCase {
 	p := newPrinter(Style{})
 	p.story(f, ts.story(f))
 	p.explanation(f)
 	// CI systems follow a case by its name, so it holds nothing that varies between runs.
-	c := junitCase{Name: Plain(string(f.Anomaly) + "/" + string(f.Severity) + ": " + f.Cause), Class: r.subject()}
+	c := junitCase{Name: Plain(string(f.Anomaly) + "/" + string(f.Severity) + ": " + f.Cause), Class: subjectOf(r)}
 	if f.Trigger != "" {
 		c.Name = Plain(string(f.Anomaly) + "/" + string(f.Severity) + ": " + f.Trigger)
 	}
 	switch {
-	case r.fails(f):
+	case fails(r, f):
 		c.Failure = &junitProblem{Message: Plain(f.Summary), Type: string(f.Anomaly), Text: p.text.String()}
 	case f.Accepted:
 		c.Skipped, c.Output = &junitProblem{Message: "accepted"}, p.text.String()

@@ -10,10 +10,11 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // Lanes draws a history in a few lines of text: around f, or from its start if f is nil.
-func Lanes(w io.Writer, h *history.History, f *Finding, style Style) error {
+func Lanes(w io.Writer, h *history.History, f *result.Finding, style Style) error {
 	p := newPrinter(style)
 	if h != nil {
 		var finding *checker.Finding

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // Markdown writes results to paste into a bug report, in GitHub's dialect.
-func Markdown(w io.Writer, results []Result) error {
+func Markdown(w io.Writer, results []result.Result) error {
 	var m markdown
 	if len(results) > 1 {
 		m.table(lockTable(results))
@@ -28,20 +30,20 @@ func (m *markdown) block(text string) {
 	}
 }
 
-func (m *markdown) result(r Result) {
-	m.block(fmt.Sprintf("## %s %s: %s", r.verdictWord(), literal(r.subject()), literal(r.headline())))
+func (m *markdown) result(r result.Result) {
+	m.block(fmt.Sprintf("## %s %s: %s", verdictWord(r), literal(subjectOf(r)), literal(headlineOf(r))))
 	ts := traces{}
 	var others strings.Builder
-	for _, g := range r.groups() {
-		if f := g.first(); r.told(g) {
+	for _, g := range groupsOf(r) {
+		if f := g.first(); isTold(r, g) {
 			m.group(g, ts.story(f))
 		} else {
-			others.WriteString(bullet(literal(f.title()), literal(sentence(f.Cause)+after(" Fix: ", sentence(f.Fix)))))
+			others.WriteString(bullet(literal(titleOf(f)), literal(sentence(f.Cause)+after(" Fix: ", sentence(f.Fix)))))
 		}
 	}
 	m.block(after("### Findings that do not fail\n\n", others.String()))
 	var facts strings.Builder
-	for _, f := range r.facts() {
+	for _, f := range factsOf(r) {
 		facts.WriteString(bullet(f.Label, literal(f.Text)))
 	}
 	m.block(after("### What was tried\n\n", facts.String()))
@@ -52,7 +54,7 @@ func (m *markdown) result(r Result) {
 
 func (m *markdown) group(g group, s *story) {
 	f := g.first()
-	m.block("### " + literal(f.heading()))
+	m.block("### " + literal(headingOf(f)))
 	m.block(after("**What happened:** ", literal(sentence(f.Summary))))
 	if s != nil && len(s.steps) > 0 {
 		p := newPrinter(Style{})

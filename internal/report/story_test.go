@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 func narration(t testing.TB, h *history.History) string {
@@ -35,7 +36,7 @@ func TestStory(t *testing.T) {
 }
 
 func TestAFindingWithoutAHistory(t *testing.T) {
-	r := failed(Finding{Finding: checker.Finding{Anomaly: checker.Crash, Severity: checker.Violation, Summary: "The lock panicked", Cause: "a nil map"}})
+	r := failed(result.Finding{Finding: checker.Finding{Anomaly: checker.Crash, Severity: checker.Violation, Summary: "The lock panicked", Cause: "a nil map"}})
 	assert.Contains(t, text(t, r, Style{}), "  The lock panicked.\n\n  Why     a nil map\n")
 	assert.Contains(t, page(t, r), "The lock panicked.")
 }

@@ -9,38 +9,39 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // This file holds what every format says about a result, so that all say the same.
 
 // A group is the findings of one anomaly and severity that all fail, or all do not.
 type group struct {
-	findings []Finding
+	findings []result.Finding
 	fails    bool
 }
 
-func (g group) first() Finding { return g.findings[0] }
+func (g group) first() result.Finding { return g.findings[0] }
 
-func (r Result) fails(f Finding) bool {
+func fails(r result.Result, f result.Finding) bool {
 	return !f.Accepted && f.Severity.AtLeast(cmp.Or(r.FailOn, checker.Violation))
 }
 
 // searched reports whether the result is verify's.
-func (r Result) searched() bool {
-	return r.Tried != nil || slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Trigger != "" })
+func searched(r result.Result) bool {
+	return r.Tried != nil || slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.Trigger != "" })
 }
 
-// groups puts the failing findings first, then the gravest. Only a search's
+// groupsOf puts the failing findings first, then the gravest. Only a search's
 // findings are joined: those of one run differ in their cause.
-func (r Result) groups() []group {
+func groupsOf(r result.Result) []group {
 	var groups []group
 	for _, f := range r.Findings {
 		f.History = cmp.Or(f.History, r.History)
 		i := slices.IndexFunc(groups, func(g group) bool {
 			return g.first().Anomaly == f.Anomaly && g.first().Severity == f.Severity && g.first().Accepted == f.Accepted
 		})
-		if i == none || !r.searched() {
-			i, groups = len(groups), append(groups, group{fails: r.fails(f)})
+		if i == none || !searched(r) {
+			i, groups = len(groups), append(groups, group{fails: fails(r, f)})
 		}
 		groups[i].findings = append(groups[i].findings, f)
 	}
@@ -58,9 +59,9 @@ func (g group) rank() int {
 
 var severities = []checker.Severity{checker.Violation, checker.Limit, checker.Warning}
 
-// told reports whether a summary tells the group's story, or only names it.
-func (r Result) told(g group) bool {
-	return g.fails || !r.searched() && g.first().Severity.AtLeast(checker.Limit)
+// isTold reports whether a summary tells the group's story, or only names it.
+func isTold(r result.Result, g group) bool {
+	return g.fails || !searched(r) && g.first().Severity.AtLeast(checker.Limit)
 }
 
 func (g group) triggers() []string {
@@ -87,25 +88,25 @@ func (g group) gist() string {
 	return gist
 }
 
-// subject is what was judged.
-func (r Result) subject() string {
+// subjectOf is what was judged.
+func subjectOf(r result.Result) string {
 	return shorten(cmp.Or(r.Lock, r.Scenario, r.HistoryPath, "history"), messageWidth)
 }
 
-func (r Result) verdictWord() string { return strings.ToUpper(Plain(string(r.Verdict))) }
+func verdictWord(r result.Result) string { return strings.ToUpper(Plain(string(r.Verdict))) }
 
-// headline is what follows the verdict and the subject.
-func (r Result) headline() string {
-	groups := r.groups()
+// headlineOf is what follows the verdict and the subject.
+func headlineOf(r result.Result) string {
+	groups := groupsOf(r)
 	switch {
 	case len(groups) > 0 && groups[0].fails:
-		return groups[0].first().heading()
+		return headingOf(groups[0].first())
 	case r.Verdict == checker.Inconclusive:
 		return "nothing failed, but that proves nothing"
 	}
 	absent := map[checker.Severity]string{checker.Limit: "no violation or limit", checker.Warning: "no finding"}[r.FailOn]
 	absent = cmp.Or(absent, "no violation")
-	if slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Accepted }) {
+	if slices.ContainsFunc(r.Findings, func(f result.Finding) bool { return f.Accepted }) {
 		absent = strings.Replace(absent, "no ", "no new ", 1)
 	}
 	switch {
@@ -119,8 +120,8 @@ func (r Result) headline() string {
 	return absent
 }
 
-// setting says where a run took place.
-func (r Result) setting() string {
+// settingOf says where a run took place.
+func settingOf(r result.Result) string {
 	seed := ""
 	if r.Seed != 0 {
 		seed = fmt.Sprintf("seed %d", r.Seed)
@@ -128,7 +129,7 @@ func (r Result) setting() string {
 	return Plain(join(", ", r.Scenario, join(" on ", r.Engine, r.Server), seed))
 }
 
-func (f Finding) title() string {
+func titleOf(f result.Finding) string {
 	accepted := ""
 	if f.Accepted {
 		accepted = ", accepted"
@@ -136,10 +137,10 @@ func (f Finding) title() string {
 	return Plain(fmt.Sprintf("%s (%s%s)", f.Anomaly, f.Severity, accepted))
 }
 
-func (f Finding) heading() string { return join(", ", f.title(), f.frequency()) }
+func headingOf(f result.Finding) string { return join(", ", titleOf(f), frequencyOf(f)) }
 
-// frequency says how often the finding was seen.
-func (f Finding) frequency() string {
+// frequencyOf says how often the finding was seen.
+func frequencyOf(f result.Finding) string {
 	var seen, repeated string
 	if f.Count > 1 {
 		seen = number(f.Count) + " times"
@@ -151,7 +152,7 @@ func (f Finding) frequency() string {
 }
 
 // acceptFlag is the flag that makes verify pass over the finding.
-func (f Finding) acceptFlag() string {
+func acceptFlag(f result.Finding) string {
 	if f.Trigger == "" || f.Accepted {
 		return ""
 	}
@@ -162,20 +163,20 @@ func (f Finding) acceptFlag() string {
 type fact struct{ Label, Text string }
 
 // facts are the figures of a result, and what it did not cover.
-func (r Result) facts() []fact {
+func factsOf(r result.Result) []fact {
 	var facts []fact
 	for _, doubt := range r.Doubts {
 		facts = append(facts, fact{"Doubt", doubt})
 	}
 	if r.Tried != nil {
-		facts = append(facts, r.Tried.facts(r.Runs)...)
+		facts = append(facts, triedFacts(r.Tried, r.Runs)...)
 	}
-	facts = append(facts, fact{"Ran", r.setting()})
+	facts = append(facts, fact{"Ran", settingOf(r)})
 	if r.Tried == nil && r.History != nil {
 		facts = append(facts, fact{"Faults", tally(firedIn(r.History))})
 	}
 	if r.Stats != nil {
-		facts = append(facts, fact{"Calls", r.Stats.calls()}, fact{"Store", r.Stats.sale()})
+		facts = append(facts, fact{"Calls", callCounts(r.Stats)}, fact{"Store", saleWords(r.Stats)})
 	}
 	for _, note := range r.Notes {
 		facts = append(facts, fact{"Note", note})
@@ -187,41 +188,41 @@ func (r Result) facts() []fact {
 	return facts
 }
 
-func (t *Tried) facts(runs int) []fact {
+func triedFacts(t *result.Tried, runs int) []fact {
 	var engines nameSet
 	for _, stage := range t.Stages {
 		engines.add(stage.Engine)
 	}
 	tried := []string{count(runs, "run") + " in " + lasting(t.Elapsed) + after(" of shard ", t.Shard)}
 	for _, engine := range engines.names {
-		tried = append(tried, t.on(engine))
+		tried = append(tried, runsOn(t, engine))
 	}
 	return []fact{
-		{"Tried", strings.Join(append(tried, t.sweep()), "; ")},
+		{"Tried", strings.Join(append(tried, sweepWords(t)), "; ")},
 		{"Faults", tally(t.Faults)},
 		{"Skipped", strings.Join(t.Skipped, "; ")},
 	}
 }
 
-// on adds up an engine's stages over its leases.
-func (t *Tried) on(engine string) string {
+// runsOn adds up an engine's stages over its leases.
+func runsOn(t *result.Tried, engine string) string {
 	var names, leases nameSet
-	sums := map[string]Stage{}
+	sums := map[string]result.Stage{}
 	for _, stage := range t.Stages {
 		if sum := sums[stage.Name]; stage.Engine == engine {
 			names.add(stage.Name)
 			leases.add(strings.ReplaceAll(lasting(stage.TTL), " ", glue))
-			sums[stage.Name] = Stage{Runs: sum.Runs + stage.Runs, Planned: sum.Planned + stage.Planned}
+			sums[stage.Name] = result.Stage{Runs: sum.Runs + stage.Runs, Planned: sum.Planned + stage.Planned}
 		}
 	}
 	stages := make([]string, len(names.names))
 	for i, name := range names.names {
-		stages[i] = sums[name].progress() + " " + name
+		stages[i] = progressOf(sums[name]) + " " + name
 	}
 	return fmt.Sprintf("%s, TTL %s: %s", engine, strings.Join(leases.names, " and "), strings.Join(stages, ", "))
 }
 
-func (t *Tried) sweep() string {
+func sweepWords(t *result.Tried) string {
 	sweep := "the single-fault sweep"
 	if t.Shard != "" {
 		sweep = "this shard of " + sweep
@@ -257,14 +258,14 @@ func tally(counts map[string]int) string {
 	return strings.Join(entries, ", ")
 }
 
-func (s Stage) progress() string {
+func progressOf(s result.Stage) string {
 	if s.Planned == 0 || s.Planned == s.Runs {
 		return number(s.Runs)
 	}
 	return number(s.Runs) + " of " + number(s.Planned)
 }
 
-func (s *Stats) calls() string {
+func callCounts(s *result.Stats) string {
 	if s.Calls == 0 {
 		return ""
 	}
@@ -276,7 +277,7 @@ func (s *Stats) calls() string {
 	return text
 }
 
-func (s *Stats) sale() string {
+func saleWords(s *result.Stats) string {
 	if s.Buys == 0 {
 		return ""
 	}
@@ -299,7 +300,7 @@ type table struct {
 	Numeric []bool
 }
 
-func ttlTable(rows []TTLRow) table {
+func ttlTable(rows []result.TTLRow) table {
 	t := table{
 		Head:    []string{"TTL", "Runs", "Holds", "Overlapped", "Crashes", "Mean stall", "Worst stall"},
 		Numeric: slices.Repeat([]bool{true}, 7),
@@ -316,24 +317,24 @@ func ttlTable(rows []TTLRow) table {
 	return t
 }
 
-func lockTable(results []Result) table {
+func lockTable(results []result.Result) table {
 	t := table{
 		Head:    []string{"Lock", "Verdict", "Runs", "Violations", "Limits", "Warnings"},
 		Numeric: []bool{false, false, true, false, false, false},
 	}
 	for _, r := range results {
-		row := []string{r.subject(), r.verdictWord(), number(r.Runs)}
+		row := []string{subjectOf(r), verdictWord(r), number(r.Runs)}
 		for _, severity := range severities {
-			row = append(row, cmp.Or(strings.Join(r.anomalies(severity), ", "), "–"))
+			row = append(row, cmp.Or(strings.Join(anomaliesOf(r, severity), ", "), "–"))
 		}
 		t.Rows = append(t.Rows, row)
 	}
 	return t
 }
 
-func (r Result) anomalies(severity checker.Severity) []string {
+func anomaliesOf(r result.Result, severity checker.Severity) []string {
 	var names nameSet
-	for _, g := range r.groups() {
+	for _, g := range groupsOf(r) {
 		if f := g.first(); f.Severity == severity && f.Accepted {
 			names.add(Plain(string(f.Anomaly)) + " (accepted)")
 		} else if f.Severity == severity {

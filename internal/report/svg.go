@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // The layout of the picture that stands alone, in pixels.
@@ -21,11 +22,11 @@ const (
 // SVG draws the timeline of a finding, with its steps below, as a picture for
 // a README. It has no script, and follows the reader's light or dark theme.
 // A finding with no anomaly gives the picture of the run.
-func SVG(w io.Writer, h *history.History, f Finding) error {
+func SVG(w io.Writer, h *history.History, f result.Finding) error {
 	if h == nil {
 		return errors.New("there is no history to draw")
 	}
-	finding, title := &f.Finding, join(": ", name(h.Header.Lock), f.title())
+	finding, title := &f.Finding, join(": ", name(h.Header.Lock), titleOf(f))
 	if f.Anomaly == "" {
 		finding, title = nil, name(h.Header.Lock)
 	}

@@ -4,10 +4,12 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // Table writes the verdicts and anomalies of several locks side by side.
-func Table(w io.Writer, results []Result, style Style) error {
+func Table(w io.Writer, results []result.Result, style Style) error {
 	p := newPrinter(style)
 	p.table(lockTable(results))
 	return p.flush(w)

@@ -1,3 +1,4 @@
+// Package report shows a result as text, JSON, JUnit, Markdown and HTML.
 package report
 
 import (
@@ -7,18 +8,19 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // Text writes a result for a terminal: the verdict, the story of each finding
 // that matters, a few lines for each of the others, and what was tried.
-func Text(w io.Writer, r Result, style Style) error {
+func Text(w io.Writer, r result.Result, style Style) error {
 	p := newPrinter(style)
 	p.result(r, traces{})
 	return p.flush(w)
 }
 
 // Story writes one finding: what happened, step by step, with its cause, its fix and how to replay it.
-func Story(w io.Writer, f Finding, style Style) error {
+func Story(w io.Writer, f result.Finding, style Style) error {
 	p := newPrinter(style)
 	p.story(f, traces{}.story(f))
 	p.explanation(f)
@@ -35,7 +37,7 @@ func Narrate(w io.Writer, h *history.History, style Style) error {
 }
 
 // story is nil for a finding that has no history.
-func (ts traces) story(f Finding) *story {
+func (ts traces) story(f result.Finding) *story {
 	if f.History == nil {
 		return nil
 	}
@@ -46,11 +48,11 @@ func verdictInk(verdict string) ink {
 	return map[checker.Verdict]ink{checker.Pass: green, checker.Fail: red, checker.Inconclusive: yellow}[checker.Verdict(strings.ToLower(verdict))]
 }
 
-func (p *printer) result(r Result, ts traces) {
-	word := r.verdictWord()
-	p.hang(p.paint(verdictInk(word), word)+"  ", len(word)+2, bold, r.subject()+": "+r.headline())
-	if r.searched() {
-		p.searched(r.groups(), ts)
+func (p *printer) result(r result.Result, ts traces) {
+	word := verdictWord(r)
+	p.hang(p.paint(verdictInk(word), word)+"  ", len(word)+2, bold, subjectOf(r)+": "+headlineOf(r))
+	if searched(r) {
+		p.searched(groupsOf(r), ts)
 	} else {
 		p.judged(r, ts)
 	}
@@ -59,7 +61,7 @@ func (p *printer) result(r Result, ts traces) {
 		p.table(ttlTable(r.TTLs))
 	}
 	p.gap()
-	for _, f := range r.facts() {
+	for _, f := range factsOf(r) {
 		p.field(f.Label, f.Text)
 	}
 	if r.Engine != "" {
@@ -69,15 +71,15 @@ func (p *printer) result(r Result, ts traces) {
 }
 
 // judged tells the findings of one history.
-func (p *printer) judged(r Result, ts traces) {
-	for i, g := range r.groups() {
+func (p *printer) judged(r result.Result, ts traces) {
+	for i, g := range groupsOf(r) {
 		p.gap()
-		if !r.told(g) {
+		if !isTold(r, g) {
 			p.brief(g)
 			continue
 		}
 		if i > 0 || !g.fails {
-			p.paragraph(bold, g.first().heading())
+			p.paragraph(bold, headingOf(g.first()))
 			p.gap()
 		}
 		p.group(g, ts, i == 0)
@@ -97,7 +99,7 @@ func (p *printer) searched(groups []group, ts traces) {
 			p.group(g, ts, true)
 		case g.fails:
 			p.gap()
-			p.paragraph(bold, f.heading())
+			p.paragraph(bold, headingOf(f))
 			if f.Cause != groups[0].first().Cause {
 				p.field("Why", f.Cause)
 				p.field("Fix", f.Fix)
@@ -105,7 +107,7 @@ func (p *printer) searched(groups []group, ts traces) {
 			p.copyable("Replay", cmp.Or(f.Replay, f.Scenario))
 			p.triggers(g)
 		default:
-			milder = append(milder, f.title())
+			milder = append(milder, titleOf(f))
 		}
 	}
 	if len(milder) > 0 {
@@ -130,7 +132,7 @@ func (p *printer) triggers(g group) {
 	if triggers := g.triggers(); len(triggers) > 1 {
 		p.field("Also by", some(triggers[1:], 4))
 	}
-	p.copyable("Accept", g.first().acceptFlag())
+	p.copyable("Accept", acceptFlag(g.first()))
 }
 
 // brief names a group that does not fail, with its remedy.
@@ -140,13 +142,13 @@ func (p *printer) brief(g group) {
 	if f.Trigger != "" {
 		about = g.gist()
 	}
-	p.hang("  ", 4, noInk, f.title()+": "+about)
+	p.hang("  ", 4, noInk, titleOf(f)+": "+about)
 	if f.Fix != "" {
 		p.hang("    ", 4, faint, "Fix: "+f.Fix)
 	}
 }
 
-func (p *printer) story(f Finding, s *story) {
+func (p *printer) story(f result.Finding, s *story) {
 	if f.Summary != "" {
 		p.paragraph(noInk, sentence(f.Summary))
 	}
@@ -156,7 +158,7 @@ func (p *printer) story(f Finding, s *story) {
 	}
 }
 
-func (p *printer) explanation(f Finding) {
+func (p *printer) explanation(f result.Finding) {
 	p.gap()
 	p.field("Why", f.Cause)
 	p.field("Fix", f.Fix)

@@ -15,12 +15,13 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"github.com/lockrig/lockrig/checker"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 // hostile tries a terminal, a page, a script, XML and Markdown at once.
 const hostile = "\x1b[2J<img src=x onerror=alert(1)>\u202e\"'</script>]]>```|\n"
 
-func hostileResult() Result {
+func hostileResult() result.Result {
 	f := releaseRace("<b>\x1b[2J\u202e", `"><i>&`)
 	f.Summary, f.Cause, f.Fix, f.Replay, f.Trigger, f.RepeatedOn, f.Replays = hostile, hostile, hostile, hostile, hostile, hostile, 1
 	for _, e := range f.History.Events {
@@ -30,7 +31,7 @@ func hostileResult() Result {
 	}
 	r := failed(f)
 	r.Lock, r.Scenario, r.Server, r.ReportPath, r.Doubts, r.Notes = hostile, hostile, hostile, hostile, []string{hostile}, []string{hostile}
-	r.Tried = &Tried{Stages: []Stage{{Name: hostile, Engine: hostile}}, Faults: map[string]int{hostile: 1}, Skipped: []string{hostile}, Shard: hostile}
+	r.Tried = &result.Tried{Stages: []result.Stage{{Name: hostile, Engine: hostile}}, Faults: map[string]int{hostile: 1}, Skipped: []string{hostile}, Shard: hostile}
 	return r
 }
 
@@ -62,7 +63,9 @@ func TestTextFitsTheWindow(t *testing.T) {
 	wide := failed(releaseRace("票務端末その一", strings.Repeat("long", 50)))
 	for _, width := range []int{30, 44, 60, 80} {
 		out := text(t, wide, Style{Width: width}) + text(t, searchResult(), Style{Width: width}) + text(t, ttlResult(), Style{Width: width}) +
-			written(t, func(w io.Writer) error { return Table(w, []Result{searchResult(), ttlResult()}, Style{Width: width}) })
+			written(t, func(w io.Writer) error {
+				return Table(w, []result.Result{searchResult(), ttlResult()}, Style{Width: width})
+			})
 		for line := range strings.Lines(out) {
 			if !strings.HasPrefix(line, "  Replay") && !strings.HasPrefix(line, "  Accept") {
 				assert.LessOrEqual(t, cells.StringWidth(line), width, line)
@@ -101,11 +104,11 @@ func TestARunTellsEveryViolationAndLimit(t *testing.T) {
 func TestHeadlines(t *testing.T) {
 	accepted := releaseRace("A", "B")
 	accepted.Accepted = true
-	for want, r := range map[string]Result{
+	for want, r := range map[string]result.Result{
 		"PASS  reference: no violation in 80 runs":       ttlResult(),
-		"PASS  x: no new violation in 2 runs":            {Verdict: checker.Pass, Lock: "x", Runs: 2, Findings: []Finding{accepted}},
-		"PASS  h.json: no violation or limit in 8 calls": {Verdict: checker.Pass, FailOn: checker.Limit, HistoryPath: "h.json", Stats: &Stats{Calls: 8}},
-		"which are only shard 1/4 of the search":         {Verdict: checker.Pass, Lock: "x", Runs: 2, Tried: &Tried{Shard: "1/4"}},
+		"PASS  x: no new violation in 2 runs":            {Verdict: checker.Pass, Lock: "x", Runs: 2, Findings: []result.Finding{accepted}},
+		"PASS  h.json: no violation or limit in 8 calls": {Verdict: checker.Pass, FailOn: checker.Limit, HistoryPath: "h.json", Stats: &result.Stats{Calls: 8}},
+		"which are only shard 1/4 of the search":         {Verdict: checker.Pass, Lock: "x", Runs: 2, Tried: &result.Tried{Shard: "1/4"}},
 		"Doubt   no grant":                               {Verdict: checker.Inconclusive, Doubts: []string{"no grant"}},
 	} {
 		assert.Contains(t, text(t, r, Style{}), want+"\n")
@@ -114,27 +117,29 @@ func TestHeadlines(t *testing.T) {
 
 func TestUsersTextCannotDriveATerminal(t *testing.T) {
 	r := hostileResult()
-	out := text(t, r, Style{}) + written(t, func(w io.Writer) error { return Table(w, []Result{r}, Style{}) })
+	out := text(t, r, Style{}) + written(t, func(w io.Writer) error { return Table(w, []result.Result{r}, Style{}) })
 	assert.Contains(t, out, `\x1b[2J`)
 	assert.NotRegexp(t, "[\x1b\u202e]", out)
 }
 
 func TestJSON(t *testing.T) {
 	assert.Equal(t, `{"verdict":"pass","fail_on":"limit","runs":1,"findings":[]}`+"\n",
-		written(t, func(w io.Writer) error { return JSON(w, Result{Verdict: checker.Pass, FailOn: checker.Limit, Runs: 1}) }))
+		written(t, func(w io.Writer) error {
+			return JSON(w, result.Result{Verdict: checker.Pass, FailOn: checker.Limit, Runs: 1})
+		}))
 
 	line := written(t, func(w io.Writer) error { return JSON(w, hostileResult()) })
 	assert.Equal(t, 1, strings.Count(line, "\n"))
 	assert.NotRegexp(t, "[\x1b\u202e]", line)
-	var back Result
+	var back result.Result
 	require.NoError(t, json.Unmarshal([]byte(line), &back))
 	assert.Equal(t, hostile, back.Findings[0].Cause)
 }
 
 func TestJUnit(t *testing.T) {
-	unsure := Result{Verdict: checker.Inconclusive, Lock: "slow", Doubts: []string{"the budget ran out"}}
+	unsure := result.Result{Verdict: checker.Inconclusive, Lock: "slow", Doubts: []string{"the budget ran out"}}
 	var back junitSuites
-	out := written(t, func(w io.Writer) error { return JUnit(w, []Result{searchResult(), unsure, hostileResult()}) })
+	out := written(t, func(w io.Writer) error { return JUnit(w, []result.Result{searchResult(), unsure, hostileResult()}) })
 	require.NoError(t, xml.Unmarshal([]byte(out), &back))
 	assert.Equal(t, junitCounts{Name: "lockrig", Tests: 34, Failures: 15, Errors: 1, Skipped: 1}, back.junitCounts)
 	assert.Contains(t, back.Suites[0].Cases[1].Failure.Text, "deletes B's key")
@@ -142,7 +147,9 @@ func TestJUnit(t *testing.T) {
 }
 
 func TestMarkdownKeepsUsersTextAsText(t *testing.T) {
-	source := written(t, func(w io.Writer) error { return Markdown(w, []Result{hostileResult(), searchResult(), ttlResult()}) })
+	source := written(t, func(w io.Writer) error {
+		return Markdown(w, []result.Result{hostileResult(), searchResult(), ttlResult()})
+	})
 	page := written(t, func(w io.Writer) error {
 		return goldmark.New(goldmark.WithExtensions(extension.Table)).Convert([]byte(source), w)
 	})

@@ -13,11 +13,11 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
+	"github.com/lockrig/lockrig/internal/rig/client"
+	"github.com/lockrig/lockrig/internal/rig/inject"
 	"github.com/lockrig/lockrig/internal/rig/tap"
 	"github.com/lockrig/lockrig/internal/rig/witness"
 	"github.com/lockrig/lockrig/internal/scenario"
-	"github.com/lockrig/lockrig/internal/workload"
 	"github.com/lockrig/lockrig/lock"
 )
 
@@ -32,7 +32,7 @@ type Engine interface {
 	Listen(client string, node int, accept func(sender tap.End) tap.End) (addr string, dial Dial, err error)
 	// Connect opens a connection over that link, as for [tap.Config].
 	Connect(client string, node int, replies tap.End) tap.End
-	AddToxic(client string, node int, toxic nemesis.Toxic) (remove func() error, err error)
+	AddToxic(client string, node int, toxic inject.Toxic) (remove func() error, err error)
 
 	// Watch starts the witness. An error that wraps ErrBlind lets the run go on without.
 	Watch(node int, observe func(witness.Observation), lost func(error)) error
@@ -72,8 +72,8 @@ type Job struct {
 // An Outcome is what a run recorded.
 type Outcome struct {
 	History *history.History
-	Seen    workload.Abilities
-	Store   workload.StoreStats
+	Seen    client.Abilities
+	Store   client.StoreStats
 	Scripts []string
 	Prefix  string
 	// Stalls are those of a run in real time.

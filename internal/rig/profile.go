@@ -7,14 +7,15 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
-	"github.com/lockrig/lockrig/internal/workload"
+	"github.com/lockrig/lockrig/internal/rig/client"
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // A Profile is what a control run without faults shows of a lock. Nothing else
 // tells the harness how a lock works.
 type Profile struct {
-	workload.Abilities
+	client.Abilities
 	// Keys are the keys of one lease on one node.
 	Keys []KeyPattern
 	// OnlyLockKeys says that the lock makes no other keys, so that a key whose

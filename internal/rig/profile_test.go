@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 func TestOnlyAGrantShowsWhatAnAcquireSends(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 const (

@@ -10,12 +10,14 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/redis/embedded"
+	"github.com/lockrig/lockrig/internal/rig/client"
+	"github.com/lockrig/lockrig/internal/rig/inject"
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/internal/rig/tap"
 	"github.com/lockrig/lockrig/internal/rig/witness"
-	"github.com/lockrig/lockrig/internal/workload"
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // A rig is the state of one run. All of it is under the loop's lock.
@@ -33,8 +35,8 @@ type rig struct {
 	recorder
 	outcome Outcome
 	tap     *tap.Tap
-	nemesis *nemesis.Nemesis
-	stage   *workload.Stage
+	nemesis *inject.Injector
+	stage   *client.Group
 	ledgers []*witness.Ledger
 	seats   map[string]*seat
 	// seated are the same, in order, with the probe last.
@@ -54,10 +56,10 @@ func Run(ctx context.Context, l *loop.Loop, engine Engine, start Starter, job Jo
 	r := &rig{Job: job, loop: l, engine: engine, start: start, seats: map[string]*seat{}, names: map[string]string{}, stops: make([]int, s.Nodes+1)}
 	r.ctx, r.abort = context.WithCancel(ctx)
 	defer r.abort()
-	r.stage = &workload.Stage{Spec: s.Workload, Loop: l, Rig: r, TTL: s.TTL, Seed: s.Seed, Prefix: job.Prefix}
+	r.stage = &client.Group{Spec: s.Workload, Loop: l, Rig: r, TTL: s.TTL, Seed: s.Seed, Prefix: job.Prefix}
 	r.tap = tap.New(tap.Config{
 		Loop: l, Run: job.Prefix, Connect: engine.Connect, Record: r.Record, Refused: r.refused,
-		Intercept: func(request nemesis.Request) { r.nemesis.Intercept(request) },
+		Intercept: func(request inject.Request) { r.nemesis.Intercept(request) },
 	})
 	for n := range s.Nodes {
 		r.ledgers = append(r.ledgers, witness.NewLedger(n+1, r.lockOf, r.Record))
@@ -101,7 +103,7 @@ func (r *rig) setUp() error {
 		}
 	}
 	if stock, _ := s.Workload.Inventory(); stock != nil {
-		if err := r.engine.Do(history.Store, "SET", workload.StockKey, strconv.FormatInt(*stock, 10)); err != nil {
+		if err := r.engine.Do(history.Store, "SET", client.StockKey, strconv.FormatInt(*stock, 10)); err != nil {
 			return err
 		}
 	}
@@ -118,11 +120,11 @@ func (r *rig) perform() {
 	cast, probe := r.seated[:len(r.seated)-1], r.seated[len(r.seated)-1:]
 	l.Do(func() {
 		r.open()
-		plan := nemesis.Plan{Faults: s.Plan(), Clients: s.Workload.Clients(), Nodes: s.Nodes, TTL: s.TTL}
+		plan := inject.Plan{Faults: s.Plan(), Clients: s.Workload.Clients(), Nodes: s.Nodes, TTL: s.TTL}
 		if r.Profile != nil {
 			plan.Commands = r.Profile.Commands
 		}
-		r.nemesis = nemesis.New(l, r, plan)
+		r.nemesis = inject.New(l, r, plan)
 	})
 	if !l.Until(r.ctx, func() bool { return !r.nemesis.Busy() }) || !r.equip(cast) {
 		return
@@ -130,7 +132,7 @@ func (r *rig) perform() {
 	l.Do(func() {
 		r.nemesis.Start()
 		for _, seat := range cast {
-			l.Soon(func() { go seat.client.Play() })
+			l.Soon(func() { go seat.client.Run() })
 		}
 	})
 	if !r.awaitCast() {
@@ -150,7 +152,7 @@ func (r *rig) perform() {
 		return
 	}
 	l.Do(func() { r.Record(history.Event{Process: history.Nemesis, Type: history.Info, F: history.Heal}) })
-	go probe[0].client.Look()
+	go probe[0].client.Probe()
 	l.Until(r.ctx, r.stage.Done)
 }
 

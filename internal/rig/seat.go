@@ -9,11 +9,11 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
+	"github.com/lockrig/lockrig/internal/rig/client"
 	"github.com/lockrig/lockrig/internal/rig/tap"
 	"github.com/lockrig/lockrig/internal/subject/child"
-	"github.com/lockrig/lockrig/internal/workload"
 	"github.com/lockrig/lockrig/lock"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // startLimit is for a Go lock whose factory hangs. An adapter's own limit comes sooner, and quotes its log.
@@ -25,7 +25,7 @@ type seat struct {
 	wire   *tap.Client
 	nodes  []lock.Node
 	store  *lock.Node
-	client *workload.Client
+	client *client.Client
 	// process is set if the lock is an adapter.
 	process *child.Client
 	ready   bool
@@ -86,7 +86,7 @@ func (r *rig) startLock(s *seat) {
 		r.fail(fmt.Errorf("%w: %w", ErrNotStarted, err))
 		return
 	}
-	s.client.Equip(locker, store)
+	s.client.Attach(locker, store)
 	if process, ok := locker.(*child.Client); ok {
 		if r.ctx.Err() != nil {
 			go process.Done()
@@ -133,20 +133,20 @@ func (r *rig) dismiss(s *seat) {
 	var process *child.Client
 	r.loop.Do(func() { process = s.process })
 	if s.client != nil {
-		s.client.Discard()
+		s.client.Close()
 	}
 	if process != nil {
 		process.Done()
 	}
 }
 
-// The methods below make a rig the [workload.Rig].
+// The methods below make a rig the [client.Rig].
 
-func (r *rig) Begin(client, call, key, lease string) {
+func (r *rig) BeginCall(client, call, key, lease string) {
 	r.seats[client].wire.Begin(nemesis.Call(call), key, lease)
 }
 
-func (r *rig) End(client string) {
+func (r *rig) EndCall(client string) {
 	s := r.seats[client]
 	s.wire.End()
 	// Noted here as well, so that a dead adapter's client takes no further step.
@@ -157,4 +157,4 @@ func (r *rig) AtWork(client, key string, nth int) { r.nemesis.AtWork(client, key
 func (r *rig) Finished(client string)             { r.nemesis.Finished(client) }
 func (r *rig) Faulted() bool                      { return r.noFaultComing || r.nemesis.Fired() }
 func (r *rig) Settling() bool                     { return r.nemesis.Busy() }
-func (r *rig) Relent() bool                       { return r.nemesis.Relent() }
+func (r *rig) EndFaults() bool                    { return r.nemesis.EndActive() }

@@ -7,12 +7,13 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/lockrig/lockrig/internal/nemesis"
+	"github.com/lockrig/lockrig/internal/rig/inject"
 	"github.com/lockrig/lockrig/internal/rig/witness"
-	"github.com/lockrig/lockrig/internal/span"
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/span"
 )
 
-// The methods of this file make a rig the [nemesis.World].
+// The methods of this file make a rig the [inject.World].
 
 func (r *rig) Pause(client string) (resume func()) {
 	s := r.seats[client]
@@ -56,7 +57,7 @@ func (r *rig) HasKeys(client string) bool {
 	return slices.ContainsFunc(r.ledgers, func(l *witness.Ledger) bool { return l.Has(client) })
 }
 
-func (r *rig) Strike(f nemesis.Fault, done func(undo func(undone func()))) {
+func (r *rig) Apply(f nemesis.Fault, done func(undo func(undone func()))) {
 	nodes := f.Nodes(r.Scenario.Nodes)
 	undo := func(undone func()) { undone() }
 	switch f.Do {
@@ -173,7 +174,7 @@ func (r *rig) poison(f nemesis.Fault, nodes []int) (undo func(undone func())) {
 	r.errand(f, func() error {
 		for _, client := range clients {
 			for _, n := range nodes {
-				for _, toxic := range f.Toxics(r.Scenario.TTL) {
+				for _, toxic := range inject.Toxics(f, r.Scenario.TTL) {
 					remove, err := r.engine.AddToxic(client, n, toxic)
 					if err != nil {
 						return err

@@ -7,26 +7,27 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
-	"github.com/lockrig/lockrig/internal/workload"
+	"github.com/lockrig/lockrig/internal/rig/client"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // Report presents a run that was kept whole.
-func Report(result rig.Result, failOn checker.Severity) report.Result {
-	r := Judged(result.History, result.Result, failOn)
-	r.HistoryHash = result.Hash
-	if result.History != nil {
-		r.Stats = stats(result.History, result.Store)
+func Report(res rig.Result, failOn checker.Severity) result.Result {
+	r := Judged(res.History, res.Result, failOn)
+	r.HistoryHash = res.Hash
+	if res.History != nil {
+		r.Stats = stats(res.History, res.Store)
 	}
 	return r
 }
 
 // Judged presents a history, which may be nil, and what the checker made of it.
-func Judged(h *history.History, judged checker.Result, failOn checker.Severity) report.Result {
-	r := report.Result{Verdict: judged.Verdict(failOn), FailOn: failOn, Runs: 1, Doubts: judged.Doubts, History: h}
+func Judged(h *history.History, judged checker.Result, failOn checker.Severity) result.Result {
+	r := result.Result{Verdict: judged.Verdict(failOn), FailOn: failOn, Runs: 1, Doubts: judged.Doubts, History: h}
 	for _, f := range judged.Findings {
-		r.Findings = append(r.Findings, report.Finding{Finding: f, History: h})
+		r.Findings = append(r.Findings, result.Finding{Finding: f, History: h})
 	}
 	if h != nil {
 		header := h.Header
@@ -36,8 +37,8 @@ func Judged(h *history.History, judged checker.Result, failOn checker.Severity) 
 }
 
 // stats leaves the probe out of everything but the final stock.
-func stats(h *history.History, store workload.StoreStats) *report.Stats {
-	s := &report.Stats{ReachedStore: store.Reached, PeakInStore: store.Peak}
+func stats(h *history.History, store client.StoreStats) *result.Stats {
+	s := &result.Stats{ReachedStore: store.Reached, PeakInStore: store.Peak}
 	var first time.Duration
 	var latencies []time.Duration
 	invoked := map[string]time.Duration{}
@@ -81,7 +82,7 @@ func stats(h *history.History, store workload.StoreStats) *report.Stats {
 }
 
 // GravestFirst orders findings by severity, and then as the anomalies are listed.
-func GravestFirst(a, b report.Finding) int {
+func GravestFirst(a, b result.Finding) int {
 	severities := []checker.Severity{checker.Violation, checker.Limit, checker.Warning}
 	return cmp.Or(
 		slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity),

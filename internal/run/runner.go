@@ -13,11 +13,11 @@ import (
 	"github.com/lockrig/lockrig/internal/catalog"
 	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/engine/sim"
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/process"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/lock"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // An Engine is where a scenario runs.

@@ -14,10 +14,10 @@ import (
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/engine/server/servertest"
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 func builtIn(t testing.TB, name string, engine run.Engine) run.Request {

@@ -10,28 +10,28 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
-	"github.com/lockrig/lockrig/internal/workload"
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // A Sample is the first run of a range that showed a finding.
 type Sample struct {
 	Request Request
-	Finding report.Finding
+	Finding result.Finding
 }
 
 // A Range is one scenario over several TTLs and seeds.
 type Range struct {
-	Rows          []report.TTLRow
+	Rows          []result.TTLRow
 	Samples       []Sample
 	Doubts, Notes []string
 }
 
 // Repeat runs a request for each TTL with that many seeds, counting up from its own.
 func (r *Runner) Repeat(ctx context.Context, req Request, ttls []time.Duration, seeds int) (Range, error) {
-	out := Range{Rows: make([]report.TTLRow, len(ttls))}
+	out := Range{Rows: make([]result.TTLRow, len(ttls))}
 	// firsts says which run each sample is from, so that the earliest wins whatever order they end in.
 	var firsts []int
 	var mu sync.Mutex
@@ -42,13 +42,13 @@ func (r *Runner) Repeat(ctx context.Context, req Request, ttls []time.Duration, 
 		one.Keep, one.Scenario.TTL = rig.Everything, ttls[i/seeds]
 		one.Scenario.Seed += int64(i % seeds)
 		group.Go(func() error {
-			var result rig.Result
+			var res rig.Result
 			var err error
 			pinned := true
 			if one.Engine == Sim && i%seeds == 0 {
-				result, pinned, err = r.Pinned(ctx, one)
+				res, pinned, err = r.Pinned(ctx, one)
 			} else {
-				result, err = r.Confirmed(ctx, one)
+				res, err = r.Confirmed(ctx, one)
 			}
 			if err != nil {
 				return err
@@ -58,10 +58,10 @@ func (r *Runner) Repeat(ctx context.Context, req Request, ttls []time.Duration, 
 			if !pinned {
 				out.Notes = []string{NotPinned}
 			}
-			tally(&out.Rows[i/seeds], one.Scenario.TTL, result.History)
-			out.Doubts = append(out.Doubts, result.Doubts...)
-			for _, f := range result.Findings {
-				sample := Sample{one, report.Finding{Finding: f, History: result.History, Seed: one.Scenario.Seed}}
+			tally(&out.Rows[i/seeds], one.Scenario.TTL, res.History)
+			out.Doubts = append(out.Doubts, res.Doubts...)
+			for _, f := range res.Findings {
+				sample := Sample{one, result.Finding{Finding: f, History: res.History, Seed: one.Scenario.Seed}}
 				at := slices.IndexFunc(out.Samples, func(s Sample) bool { return Shows([]checker.Finding{s.Finding.Finding}, f) })
 				if at < 0 {
 					out.Samples, firsts = append(out.Samples, sample), append(firsts, i)
@@ -83,7 +83,7 @@ func (r *Runner) Repeat(ctx context.Context, req Request, ttls []time.Duration, 
 }
 
 // tally adds one run to a row, summing stalls in MeanStall.
-func tally(row *report.TTLRow, ttl time.Duration, h *history.History) {
+func tally(row *result.TTLRow, ttl time.Duration, h *history.History) {
 	row.TTL = ttl
 	if row.Runs++; h == nil {
 		return
@@ -122,8 +122,8 @@ func tally(row *report.TTLRow, ttl time.Duration, h *history.History) {
 }
 
 // Report presents the range. Replay gives the command that repeats one of its runs.
-func (all Range) Report(failOn checker.Severity, replay func(Request) string) report.Result {
-	r := report.Result{FailOn: failOn, TTLs: all.Rows, Doubts: all.Doubts, Notes: all.Notes}
+func (all Range) Report(failOn checker.Severity, replay func(Request) string) result.Result {
+	r := result.Result{FailOn: failOn, TTLs: all.Rows, Doubts: all.Doubts, Notes: all.Notes}
 	judged := checker.Result{Doubts: all.Doubts}
 	for _, row := range all.Rows {
 		r.Runs += row.Runs

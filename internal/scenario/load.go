@@ -13,9 +13,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/lockrig/lockrig/internal/suggest"
-	"github.com/lockrig/lockrig/internal/workload"
 	"github.com/lockrig/lockrig/internal/yamlfile"
 	"github.com/lockrig/lockrig/scenarios"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // BuiltIn lists the names of the built-in scenarios.

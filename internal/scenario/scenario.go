@@ -15,10 +15,10 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/suggest"
-	"github.com/lockrig/lockrig/internal/workload"
 	"github.com/lockrig/lockrig/internal/yamlfile"
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // Version is the newest file format that this package reads, and the one it writes.

@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
-	"github.com/lockrig/lockrig/internal/span"
-	"github.com/lockrig/lockrig/internal/workload"
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/span"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // secondFaults is how many pairs are made of each first fault.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
@@ -54,7 +54,7 @@ func (s *search) refine(ctx, timed context.Context) ([]*lead, error) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			if done++; s.Progress != nil {
-				s.Progress(Progress{report.Stage{Name: name, Engine: string(engine), Runs: done, Planned: runs}, s.countFailing()})
+				s.Progress(Progress{result.Stage{Name: name, Engine: string(engine), Runs: done, Planned: runs}, s.countFailing()})
 			}
 			if timed.Err() != nil || shrinking.Err() != nil && name == "shrinking" {
 				return nil
@@ -90,7 +90,7 @@ func (s *search) refine(ctx, timed context.Context) ([]*lead, error) {
 func (s *search) distinct(leads []*lead) []*lead {
 	slices.SortStableFunc(leads, func(a, b *lead) int {
 		return cmp.Or(
-			run.GravestFirst(report.Finding{Finding: a.finding}, report.Finding{Finding: b.finding}),
+			run.GravestFirst(result.Finding{Finding: a.finding}, result.Finding{Finding: b.finding}),
 			len(a.scenario.Faults)-len(b.scenario.Faults),
 		)
 	})
@@ -108,9 +108,9 @@ func (s *search) record(ctx context.Context, l *lead) error {
 	if l.engine != run.Sim {
 		return nil
 	}
-	result, err := s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: l.scenario, Engine: run.Sim, Keep: rig.Everything})
-	if f, shows := finding(result.Findings, l.finding); shows {
-		l.finding, l.history, l.harms = f, result.History, scenario.Harms(result.Findings)
+	res, err := s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: l.scenario, Engine: run.Sim, Keep: rig.Everything})
+	if f, shows := finding(res.Findings, l.finding); shows {
+		l.finding, l.history, l.harms = f, res.History, scenario.Harms(res.Findings)
 	} else if err == nil {
 		l.history = nil
 		s.note(run.NotPinned)
@@ -152,20 +152,20 @@ func (s *search) replay(ctx context.Context, l *lead) error {
 			return nil
 		}
 	}
-	var result rig.Result
+	var res rig.Result
 	var tries int
 	// A run that a stall spoilt says nothing either way.
 	for spoilt := true; spoilt && tries < liveTries; tries++ {
-		if result, err = s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: l.scenario, Engine: run.Live}); err != nil {
+		if res, err = s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: l.scenario, Engine: run.Live}); err != nil {
 			return err
 		}
-		spoilt = len(result.Stalls) > 0 && !run.Shows(result.Findings, l.finding)
+		spoilt = len(res.Stalls) > 0 && !run.Shows(res.Findings, l.finding)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.runs += tries
 	l.replays, l.server, s.server = l.replays+1, control.Server, control.Server
-	if run.Shows(result.Findings, l.finding) {
+	if run.Shows(res.Findings, l.finding) {
 		l.repeated++
 	}
 	return nil
@@ -182,8 +182,8 @@ func (s *search) unconfirmed(l *lead) bool {
 	return true
 }
 
-func (l *lead) present(accepted bool) report.Finding {
-	f := report.Finding{
+func (l *lead) present(accepted bool) result.Finding {
+	f := result.Finding{
 		Finding: l.finding, History: l.history, Trigger: l.trigger, Seed: l.scenario.Seed, Accepted: accepted,
 		Repeated: l.repeated, Replays: l.replays, RepeatedOn: l.server,
 	}

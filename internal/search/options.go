@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/lockrig/lockrig/checker"
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/internal/suggest"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // A Shard is the Index-th of Count parts of a search, from one. The zero value is the whole.

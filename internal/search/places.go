@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
-	"github.com/lockrig/lockrig/internal/span"
-	"github.com/lockrig/lockrig/internal/workload"
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/span"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // A place is where a fault can go: one command of one call, on whichever nodes got it.

@@ -3,11 +3,11 @@ package search
 import (
 	"slices"
 
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/scenario"
-	"github.com/lockrig/lockrig/internal/span"
-	"github.com/lockrig/lockrig/internal/workload"
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/span"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // subject is the client that faults are aimed at. Clients run the same code, so one stands for all.

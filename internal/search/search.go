@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/checker"
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
@@ -38,7 +38,7 @@ type Options struct {
 
 // Progress is how far a search has come.
 type Progress struct {
-	report.Stage
+	result.Stage
 	// Failing counts the distinct findings so far that fail the lock.
 	Failing int
 }
@@ -53,7 +53,7 @@ const (
 
 // An Outcome is a result, and the scenario of each of its findings.
 type Outcome struct {
-	report.Result
+	result.Result
 	counterexamples []counterexample
 }
 
@@ -73,7 +73,7 @@ type search struct {
 	open bool
 
 	mu     sync.Mutex
-	tried  report.Tried
+	tried  result.Tried
 	leads  []*lead
 	runs   int
 	doubts map[string]int
@@ -232,7 +232,7 @@ func (s *search) note(notes ...string) {
 
 func (s *search) conclude(found []*lead, interrupted bool) Outcome {
 	s.tried.Elapsed = time.Since(s.began)
-	out := Outcome{Result: report.Result{
+	out := Outcome{Result: result.Result{
 		Verdict: checker.Pass, FailOn: s.FailOn, Lock: s.lock.Name, Runs: s.runs, Seed: s.Seed,
 		Engine: string(s.Engine), Server: s.server, Notes: s.notes, Tried: &s.tried,
 	}}

@@ -12,11 +12,11 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/catalog"
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/outdir"
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // firstLead sweeps until a violation of the anomaly shows, or of any if it is empty.
@@ -93,7 +93,7 @@ func TestCorrectLocksPassAShard(t *testing.T) {
 		require.NoError(t, s.storms(t.Context(), p, allowance{runs: 2}))
 		out := s.conclude(s.distinct(s.leads), false)
 		assert.Equal(t, checker.Pass, out.Verdict, "%s: %+v", name, out.Result)
-		assert.True(t, slices.ContainsFunc(out.Findings, func(f report.Finding) bool {
+		assert.True(t, slices.ContainsFunc(out.Findings, func(f result.Finding) bool {
 			return f.Severity == checker.Limit
 		}), "%s has the limit of every lease", name)
 		assert.Greater(t, len(out.Tried.Faults), 5, name)
@@ -113,9 +113,9 @@ func TestACounterexampleIsSavedAndReplays(t *testing.T) {
 	assert.Equal(t, "flawed/plain-del", saved.Lock)
 	assert.Empty(t, saved.Faults)
 	assert.Len(t, saved.Workload.Script, 2)
-	result, err := runner.Run(t.Context(), run.Request{Lock: l, Scenario: saved, Engine: run.Sim})
+	res, err := runner.Run(t.Context(), run.Request{Lock: l, Scenario: saved, Engine: run.Sim})
 	require.NoError(t, err)
-	assert.Equal(t, saved.Expect, scenario.Harms(result.Findings))
+	assert.Equal(t, saved.Expect, scenario.Harms(res.Findings))
 }
 
 func TestASweepThatIsCutShortIsInconclusive(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockrig/lockrig/checker"
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
@@ -26,7 +26,7 @@ func (s *search) begin(name string, p *plan, planned int) *stage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.Nodes = p.base.Nodes
-	s.tried.Stages = append(s.tried.Stages, report.Stage{Name: name, Engine: string(p.engine), TTL: p.base.TTL, Planned: planned})
+	s.tried.Stages = append(s.tried.Stages, result.Stage{Name: name, Engine: string(p.engine), TTL: p.base.TTL, Planned: planned})
 	return &stage{p.engine, len(s.tried.Stages) - 1}
 }
 
@@ -49,42 +49,42 @@ const liveTries = 3
 
 // try runs a scenario and keeps what it finds. Order ranks it within its stage.
 // It reports whether all of its faults fired.
-func (s *search) try(ctx context.Context, st *stage, order int, sc scenario.Scenario, keep rig.Keep) (result rig.Result, fired bool, err error) {
+func (s *search) try(ctx context.Context, st *stage, order int, sc scenario.Scenario, keep rig.Keep) (res rig.Result, fired bool, err error) {
 	if st.engine == run.Live {
 		// A live run cannot be had again, so its history is kept.
 		keep = rig.Everything
 	}
 	for tries := 1; ; tries++ {
-		if result, err = s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: sc, Engine: st.engine, Keep: keep}); err != nil {
-			return result, false, err
+		if res, err = s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: sc, Engine: st.engine, Keep: keep}); err != nil {
+			return res, false, err
 		}
-		last := st.engine == run.Sim || tries == liveTries || result.Unfired == 0 && result.Trouble == ""
-		s.count(st, order, sc, result, last)
+		last := st.engine == run.Sim || tries == liveTries || res.Unfired == 0 && res.Trouble == ""
+		s.count(st, order, sc, res, last)
 		if last {
-			return result, result.Unfired == 0, nil
+			return res, res.Unfired == 0, nil
 		}
 	}
 }
 
-func (s *search) count(st *stage, order int, sc scenario.Scenario, result rig.Result, last bool) {
+func (s *search) count(st *stage, order int, sc scenario.Scenario, res rig.Result, last bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.runs++
-	for kind, n := range result.Fired {
+	for kind, n := range res.Fired {
 		s.tried.Faults[kind] += n
 	}
-	for _, f := range result.Findings {
-		s.follow(&lead{finding: f, scenario: sc, engine: st.engine, history: result.History, rank: [2]int{st.index, order}})
+	for _, f := range res.Findings {
+		s.follow(&lead{finding: f, scenario: sc, engine: st.engine, history: res.History, rank: [2]int{st.index, order}})
 	}
 	if !last {
 		return
 	}
-	if result.Trouble != "" {
-		s.doubts[result.Trouble]++
+	if res.Trouble != "" {
+		s.doubts[res.Trouble]++
 	}
 	if first := order == 0 && len(sc.Faults) == 0; first {
 		// The plainest script of all has to show something.
-		for _, doubt := range result.Doubts {
+		for _, doubt := range res.Doubts {
 			s.doubts[doubt] = max(s.doubts[doubt], 1)
 		}
 	}

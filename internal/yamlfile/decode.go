@@ -14,8 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/lockrig/lockrig/internal/span"
 	"github.com/lockrig/lockrig/internal/suggest"
+	"github.com/lockrig/lockrig/span"
 )
 
 // mostValues bounds what aliases can expand to.

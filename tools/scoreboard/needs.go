@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // Needs says which faults the row's counterexample has.

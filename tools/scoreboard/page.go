@@ -23,13 +23,13 @@ type page []section
 type section struct {
 	library
 	// Results has each of the library's node counts, verified or not.
-	Results []result
+	Results []entry
 	// Rows has each finding once, the gravest first, from the fewest nodes that show it.
 	Rows   []row
 	Proofs []*proof
 }
 
-type result struct {
+type entry struct {
 	Nodes  int
 	Record *record
 }
@@ -65,7 +65,7 @@ func newPage(libraries []library, proofs []*proof) (p page, err error) {
 }
 
 func (s *section) add(t target, r *record) {
-	s.Results = append(s.Results, result{t.nodes, r})
+	s.Results = append(s.Results, entry{t.nodes, r})
 	if r == nil {
 		return
 	}

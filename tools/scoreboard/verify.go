@@ -18,7 +18,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/catalog"
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/scenario"
 )
 
@@ -56,23 +56,23 @@ func (v verifier) verify(ctx context.Context, t target) error {
 	if t.Exec != "" {
 		args = append(args, "--exec")
 	}
-	result, state, err := v.call(ctx, append(args, t.subject())...)
+	verified, state, err := v.call(ctx, append(args, t.subject())...)
 	if err != nil {
 		return err
 	}
-	log.Printf("%s: %s after %d runs, in %v and %v of CPU", t, result.Verdict, result.Runs,
-		result.Tried.Elapsed.Round(time.Second), (state.UserTime() + state.SystemTime()).Round(time.Second))
+	log.Printf("%s: %s after %d runs, in %v and %v of CPU", t, verified.Verdict, verified.Runs,
+		verified.Tried.Elapsed.Round(time.Second), (state.UserTime() + state.SystemTime()).Round(time.Second))
 	r := record{
-		Lock: result.Lock, Server: result.Server, Verdict: result.Verdict, Runs: result.Runs,
-		Shard: result.Tried.Shard, Doubts: result.Doubts, Findings: make([]finding, len(result.Findings)),
+		Lock: verified.Lock, Server: verified.Server, Verdict: verified.Verdict, Runs: verified.Runs,
+		Shard: verified.Tried.Shard, Doubts: verified.Doubts, Findings: make([]finding, len(verified.Findings)),
 	}
 	if builtIn, ok := catalog.Find(t.ID); ok && t.Exec == "" {
 		r.Lock += " " + builtIn.Version
 	}
-	scenarios := make([][]byte, len(result.Findings))
+	scenarios := make([][]byte, len(verified.Findings))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(replayWidth)
-	for i, f := range result.Findings {
+	for i, f := range verified.Findings {
 		group.Go(func() (err error) {
 			r.Findings[i], scenarios[i], err = v.confirm(ctx, t, f)
 			return err
@@ -99,7 +99,7 @@ func (l library) subject() string {
 }
 
 // confirm replays a finding's scenario, and returns its text if that shows the finding again.
-func (v verifier) confirm(ctx context.Context, t target, found report.Finding) (finding, []byte, error) {
+func (v verifier) confirm(ctx context.Context, t target, found result.Finding) (finding, []byte, error) {
 	f := finding{
 		kind: kindOf(found.Finding), Fix: found.Fix, Trigger: found.Trigger,
 		Simulated: strings.HasSuffix(found.Replay, "--engine sim"),
@@ -132,11 +132,11 @@ func (v verifier) repeats(ctx context.Context, t target, f finding, file string,
 	}
 	defer func() { _ = os.RemoveAll(out) }()
 	for range tries {
-		result, _, err := v.call(ctx, append(t.replayArgs(f, file), "--out", out)...)
+		verified, _, err := v.call(ctx, append(t.replayArgs(f, file), "--out", out)...)
 		if err != nil {
 			return false, err
 		}
-		if slices.ContainsFunc(result.Findings, func(shown report.Finding) bool { return kindOf(shown.Finding) == f.kind }) {
+		if slices.ContainsFunc(verified.Findings, func(shown result.Finding) bool { return kindOf(shown.Finding) == f.kind }) {
 			return true, nil
 		}
 	}
@@ -155,17 +155,17 @@ func (l library) replayArgs(f finding, file string) []string {
 }
 
 // call runs lockrig to a verdict, whichever it is.
-func (v verifier) call(ctx context.Context, args ...string) (report.Result, *os.ProcessState, error) {
+func (v verifier) call(ctx context.Context, args ...string) (result.Result, *os.ProcessState, error) {
 	var complaints bytes.Buffer
 	cmd := exec.CommandContext(ctx, v.lockrig, append(args, "--json")...)
 	cmd.Stderr = &complaints
 	output, err := cmd.Output()
-	var result report.Result
+	var verified result.Result
 	if ctx.Err() != nil {
-		return result, nil, ctx.Err()
+		return verified, nil, ctx.Err()
 	}
-	if json.Unmarshal(output, &result) != nil || !slices.Contains([]checker.Verdict{checker.Pass, checker.Fail, checker.Inconclusive}, result.Verdict) {
-		return result, nil, fmt.Errorf("lockrig %s gave no verdict (%v)\n%s", args[0], err, &complaints)
+	if json.Unmarshal(output, &verified) != nil || !slices.Contains([]checker.Verdict{checker.Pass, checker.Fail, checker.Inconclusive}, verified.Verdict) {
+		return verified, nil, fmt.Errorf("lockrig %s gave no verdict (%v)\n%s", args[0], err, &complaints)
 	}
-	return result, cmd.ProcessState, nil
+	return verified, cmd.ProcessState, nil
 }

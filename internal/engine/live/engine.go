@@ -13,11 +13,12 @@ import (
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/engine/proxy"
 	"github.com/lockrig/lockrig/internal/engine/server"
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/rig/inject"
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/internal/rig/tap"
 	"github.com/lockrig/lockrig/internal/rig/witness"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // Name is what results call this engine.
@@ -138,7 +139,7 @@ func (e *engine) Connect(client string, node int, replies tap.End) tap.End {
 	return upstream
 }
 
-func (e *engine) AddToxic(client string, node int, toxic nemesis.Toxic) (func() error, error) {
+func (e *engine) AddToxic(client string, node int, toxic inject.Toxic) (func() error, error) {
 	k := e.links[linkName{client, node}]
 	if toxic.Kind == nemesis.LinkDown {
 		return func() error { return k.shift(-1) }, k.shift(1)

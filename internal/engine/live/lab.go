@@ -10,10 +10,10 @@ import (
 
 	"github.com/lockrig/lockrig/internal/engine/proxy"
 	"github.com/lockrig/lockrig/internal/engine/server"
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // Config says which servers to use.

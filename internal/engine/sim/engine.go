@@ -9,9 +9,9 @@ import (
 	"net"
 	"time"
 
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/redis/embedded"
 	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/rig/inject"
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/internal/rig/tap"
 	"github.com/lockrig/lockrig/internal/rig/witness"
@@ -112,7 +112,7 @@ func (e *engine) Connect(client string, number int, replies tap.End) tap.End {
 	return &c.up
 }
 
-func (e *engine) AddToxic(client string, number int, toxic nemesis.Toxic) (func() error, error) {
+func (e *engine) AddToxic(client string, number int, toxic inject.Toxic) (func() error, error) {
 	remove := e.links[linkName{client, number}].add(toxic)
 	return func() error {
 		remove()

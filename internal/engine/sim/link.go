@@ -4,8 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/redis/embedded"
+	"github.com/lockrig/lockrig/internal/rig/inject"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // A link is what toxiproxy is in the live engine: the way from one client to
@@ -14,7 +15,7 @@ type link struct {
 	id uint64
 	// dials and connects count the connections on each side of the tap.
 	dials, connects uint64
-	toxics          []*nemesis.Toxic
+	toxics          []*inject.Toxic
 	circuits        []*circuit
 }
 
@@ -111,15 +112,15 @@ func (k *link) sever() {
 }
 
 func (k *link) isDown() bool {
-	return slices.ContainsFunc(k.toxics, func(t *nemesis.Toxic) bool { return t.Kind == nemesis.LinkDown })
+	return slices.ContainsFunc(k.toxics, func(t *inject.Toxic) bool { return t.Kind == nemesis.LinkDown })
 }
 
-func (k *link) add(toxic nemesis.Toxic) (remove func()) {
+func (k *link) add(toxic inject.Toxic) (remove func()) {
 	if k.toxics = append(k.toxics, &toxic); toxic.Kind == nemesis.LinkDown {
 		k.sever()
 	}
 	return func() {
-		k.toxics = slices.DeleteFunc(k.toxics, func(t *nemesis.Toxic) bool { return t == &toxic })
+		k.toxics = slices.DeleteFunc(k.toxics, func(t *inject.Toxic) bool { return t == &toxic })
 		if toxic.Kind == nemesis.BlackHole {
 			// A stream with a gap in it cannot go on.
 			k.sever()

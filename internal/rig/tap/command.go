@@ -9,11 +9,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/redis/resp"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
-// A command is one request and what faults have decided about it. It is a [nemesis.Request].
+// A command is one request and what faults have decided about it. It is a [inject.Request].
 type command struct {
 	conn  *conn
 	args  []string

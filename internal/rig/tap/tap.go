@@ -9,10 +9,11 @@ import (
 	"strconv"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/nemesis"
 	"github.com/lockrig/lockrig/internal/redis/resp"
+	"github.com/lockrig/lockrig/internal/rig/inject"
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/internal/rig/witness"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // An End is one side of a connection. Its methods never block or call back.
@@ -32,7 +33,7 @@ type Config struct {
 	// server sends goes to replies.
 	Connect   func(client string, node int, replies End) End
 	Record    func(history.Event)
-	Intercept func(nemesis.Request)
+	Intercept func(inject.Request)
 	// Refused is told of each error that a server answers with.
 	Refused func(args []string, message string)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/engine/sim"
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/search"
 	"github.com/lockrig/lockrig/lock"
@@ -51,13 +51,13 @@ func judgeAll(runner *run.Runner, factories map[string]lock.Factory) error {
 		if factories[m.Name] == nil {
 			continue
 		}
-		result, err := verify(runner, m, factories[m.Name])
+		res, err := verify(runner, m, factories[m.Name])
 		if err != nil {
 			return fmt.Errorf("%s: %w", m.Name, err)
 		}
-		r, how := rule(m, result)
+		r, how := rule(m, res)
 		count[r]++
-		fmt.Printf(row, m.Name, r, result.Runs, how)
+		fmt.Printf(row, m.Name, r, res.Runs, how)
 	}
 	fmt.Printf("\n%d caught, %d harmless, %d survived, %d accused, %d undecided\n",
 		count[caught], count[harmless], count[survived], count[accused], count[undecided])
@@ -68,7 +68,7 @@ func judgeAll(runner *run.Runner, factories map[string]lock.Factory) error {
 }
 
 // verify is the default simulated search, stopped at its first violation.
-func verify(runner *run.Runner, m mutation.Mutant, factory lock.Factory) (report.Result, error) {
+func verify(runner *run.Runner, m mutation.Mutant, factory lock.Factory) (result.Result, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	outcome, err := search.Verify(ctx, runner, run.InProcess(m.Name, factory), search.Options{
@@ -85,27 +85,27 @@ func verify(runner *run.Runner, m mutation.Mutant, factory lock.Factory) (report
 	return outcome.Result, err
 }
 
-func rule(m mutation.Mutant, result report.Result) (ruling, string) {
-	at := slices.IndexFunc(result.Findings, func(f report.Finding) bool { return f.Severity == checker.Violation })
+func rule(m mutation.Mutant, res result.Result) (ruling, string) {
+	at := slices.IndexFunc(res.Findings, func(f result.Finding) bool { return f.Severity == checker.Violation })
 	if at >= 0 {
-		how := fmt.Sprintf("%s:%s", result.Findings[at].Anomaly, result.Findings[at].Trigger)
+		how := fmt.Sprintf("%s:%s", res.Findings[at].Anomaly, res.Findings[at].Trigger)
 		if m.Harmless != "" {
-			return accused, how + ": " + result.Findings[at].Summary
+			return accused, how + ": " + res.Findings[at].Summary
 		}
 		return caught, how
 	}
 	switch {
-	case result.Verdict != checker.Pass:
-		return undecided, strings.Join(result.Doubts, "; ")
+	case res.Verdict != checker.Pass:
+		return undecided, strings.Join(res.Doubts, "; ")
 	case m.Harmless == "":
-		return survived, warnings(result)
+		return survived, warnings(res)
 	}
-	return harmless, m.Harmless + " " + warnings(result)
+	return harmless, m.Harmless + " " + warnings(res)
 }
 
-func warnings(result report.Result) string {
+func warnings(res result.Result) string {
 	var anomalies []string
-	for _, f := range result.Findings {
+	for _, f := range res.Findings {
 		if f.Severity == checker.Warning {
 			anomalies = append(anomalies, string(f.Anomaly))
 		}

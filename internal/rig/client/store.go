@@ -1,4 +1,4 @@
-package workload
+package client
 
 import (
 	"errors"
@@ -7,6 +7,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // StockKey is where the store keeps what is left.
@@ -40,15 +41,15 @@ type errInDoubt struct{ error }
 
 // access reads a key of the store, or writes it if it is given a value. A key that is not there reads as zero.
 func (c *Client) access(call, key string, value ...any) (n int64, err error) {
-	s, g := c.stage, c.held
+	s, g := c.group, c.held
 	if !c.turn() {
 		return 0, c.ctx.Err()
 	}
 	if g == nil {
 		g = &grant{}
 	}
-	s.Loop.Do(func() { s.Rig.Begin(c.name, call, g.key, g.id) })
-	defer s.Loop.Do(func() { s.Rig.End(c.name) })
+	s.Loop.Do(func() { s.Rig.BeginCall(c.name, call, g.key, g.id) })
+	defer s.Loop.Do(func() { s.Rig.EndCall(c.name) })
 	switch {
 	case s.Spec.Fenced && g.lease != nil:
 		n, err = c.store.Eval(c.ctx, fencedScript, []string{key, key + ":fence"}, append([]any{g.fence}, value...)...).Int64()
@@ -68,7 +69,7 @@ func (c *Client) access(call, key string, value ...any) (n int64, err error) {
 
 // update is the critical section: read a key, decide, work, and write it back.
 func (c *Client) update(key string, work time.Duration, decide func(int64) (int64, error)) error {
-	s := c.stage
+	s := c.group
 	s.Loop.Do(func() {
 		s.Store.Reached++
 		s.Store.inside++
@@ -76,7 +77,7 @@ func (c *Client) update(key string, work time.Duration, decide func(int64) (int6
 	})
 	defer s.Loop.Do(func() { s.Store.inside-- })
 	value, err := c.access("read", key)
-	s.Loop.Do(func() { c.cues[Reads]++ })
+	s.Loop.Do(func() { c.cues[workload.Reads]++ })
 	if err != nil {
 		return err
 	}
@@ -93,7 +94,7 @@ func (c *Client) update(key string, work time.Duration, decide func(int64) (int6
 }
 
 func (c *Client) sell(work time.Duration) error {
-	_, amount := c.stage.Spec.Inventory()
+	_, amount := c.group.Spec.Inventory()
 	return c.update(StockKey, work, func(left int64) (int64, error) {
 		if left < amount {
 			return 0, errSoldOut
@@ -104,7 +105,7 @@ func (c *Client) sell(work time.Duration) error {
 
 func (c *Client) fulfil(order string, work time.Duration) error {
 	return c.update("order:"+order, work, func(times int64) (int64, error) {
-		if times > 0 && c.stage.Spec.Remember {
+		if times > 0 && c.group.Spec.Remember {
 			return 0, errDone
 		}
 		return times + 1, nil
@@ -117,7 +118,7 @@ func (c *Client) buy(key, order string, do func() error) {
 		return
 	}
 	e := history.Event{Type: history.Invoke, F: history.Buy, Key: key, Order: order}
-	c.stage.Loop.Do(func() { c.record(e) })
+	c.group.Loop.Do(func() { c.record(e) })
 	e.Type = history.OK
 	if err := do(); err != nil {
 		e.Type, e.Error = history.Fail, err.Error()
@@ -125,18 +126,18 @@ func (c *Client) buy(key, order string, do func() error) {
 			e.Type = history.Info
 		}
 	}
-	c.stage.Loop.Do(func() {
+	c.group.Loop.Do(func() {
 		c.record(e)
-		c.cues[Buys]++
+		c.cues[workload.Buys]++
 	})
 }
 
 func (c *Client) countStock() {
 	e := history.Event{Type: history.Invoke, F: history.Stock}
-	c.stage.Loop.Do(func() { c.record(e) })
+	c.group.Loop.Do(func() { c.record(e) })
 	left, err := c.access("read", StockKey)
 	if e.Type, e.Value = history.OK, left; err != nil {
 		e.Type, e.Error = history.Info, err.Error()
 	}
-	c.stage.Loop.Do(func() { c.record(e) })
+	c.group.Loop.Do(func() { c.record(e) })
 }

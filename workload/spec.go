@@ -1,4 +1,4 @@
-// Package workload is what clients do with a lock, and the store that the lock protects.
+// Package workload describes what clients do with a lock. Package locktest runs it.
 package workload
 
 import (
@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/lockrig/lockrig/internal/span"
+	"github.com/lockrig/lockrig/span"
 )
 
 // A Spec is a workload as data. Exactly one of its kinds is set.
@@ -78,8 +78,6 @@ type Crowd struct {
 
 const (
 	defaultClients = 8
-	defaultRounds  = 10
-	defaultTries   = 3
 	defaultCopies  = 2
 )
 

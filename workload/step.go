@@ -7,8 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/lockrig/lockrig/internal/span"
 	"github.com/lockrig/lockrig/internal/suggest"
+	"github.com/lockrig/lockrig/span"
 )
 
 // A Script gives each client its steps. In YAML it is a mapping, whose order it keeps.

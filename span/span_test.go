@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrig/lockrig/internal/span"
+	"github.com/lockrig/lockrig/span"
 )
 
 func TestASpreadHasTheQuantilesThatItNames(t *testing.T) {

@@ -1,5 +1,5 @@
-// Package nemesis holds faults as data, and the one rule, for both engines, of
-// when each fires and ends.
+// Package nemesis describes faults: what goes wrong, where it fires and when it
+// ends. Package locktest runs them against a lock.
 package nemesis
 
 import (
@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/span"
 	"github.com/lockrig/lockrig/internal/suggest"
+	"github.com/lockrig/lockrig/span"
 )
 
 // A Fault is one thing that goes wrong. It is placed by logical position and
@@ -179,42 +179,4 @@ func (f Fault) Trigger() string {
 		return string(f.Do)
 	}
 	return string(f.Do) + "@" + string(f.Call)
-}
-
-// Validate reports a fault that contradicts itself or lacks what its kind needs.
-func (f Fault) Validate() error {
-	if f.Do == "" {
-		return errors.New(`a fault needs "do"`)
-	}
-	target, onStore := f.Do.Target(), slices.Contains(f.Node, history.Store)
-	onCommand := target == OnCommand || f.Do == Cancel
-	for _, rule := range []struct {
-		broken    bool
-		complaint string
-	}{
-		{f.Client == "" && (target <= OnClient || f.Call != ""), `needs a "client"`},
-		{f.Client == "" && f.Until != "" && f.Until != Expired, `needs a "client" to tell who is the rival`},
-		{onCommand && f.Call == Work, "needs a command, and work sends none"},
-		{f.Do == Cancel && (f.Call == Renew || f.Call.AtStore()), "needs an acquire, an extend or a release"},
-		{f.Call == "" && (f.Nth != 0 || f.Command != 0), `needs a "call" to go with "nth" or "command"`},
-		{f.Call != "" && !f.At.IsZero(), `takes "call" or "at", not both`},
-		{f.Call == Work && f.Command != 0, `takes no "command" at work`},
-		{!f.Do.Lasts() && (f.Until != "" || !f.For.IsZero()), `is over at once, so it takes no "until" or "for"`},
-		{target == OnServer && onStore, "cannot hit the store: only the link to it is ever faulted"},
-		{onCommand && f.Call != "" && len(f.Node) > 0 && onStore != f.Call.AtStore(), "names a node that this call never reaches"},
-		{(f.Do == Latency || f.Do == SlowClose) && f.Delay.IsZero(), `needs a "delay"`},
-		{(f.Do == Bandwidth || f.Do == LimitData) && f.Bytes == 0, `needs "bytes"`},
-		{!f.Delay.IsZero() && !slices.Contains([]Kind{Latency, SlowClose, Slice, Reset}, f.Do), `takes no "delay"; "for" says how long a fault lasts`},
-		{!f.Jitter.IsZero() && f.Do != Latency, `takes no "jitter"`},
-		{f.Bytes != 0 && !slices.Contains([]Kind{Bandwidth, LimitData, Slice}, f.Do), `takes no "bytes"`},
-		{f.Stream != "" && (target != OnLink || f.Do == Partition || f.Do == LinkDown), `takes no "stream"`},
-		{!f.By.IsZero() && f.Do != ClockJump, `takes no "by"`},
-		{f.Error != "" && f.Do != ErrorReply, `takes no "error"`},
-		{strings.ContainsAny(f.Error, "\r\n"), `needs an "error" of one line`},
-	} {
-		if rule.broken {
-			return fmt.Errorf("%s %s", f.Do, rule.complaint)
-		}
-	}
-	return nil
 }

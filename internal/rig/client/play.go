@@ -1,4 +1,4 @@
-package workload
+package client
 
 import (
 	"cmp"
@@ -6,7 +6,13 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lockrig/lockrig/internal/span"
+	"github.com/lockrig/lockrig/span"
+	"github.com/lockrig/lockrig/workload"
+)
+
+const (
+	defaultRounds = 10
+	defaultTries  = 3
 )
 
 // scriptKey is the one lock of a script.
@@ -15,19 +21,19 @@ const scriptKey = "tickets"
 // defaultWait outlasts a lease that was taken just after the wait began.
 var defaultWait = span.TTLs(3)
 
-func (c *Client) follow(steps []Step) {
+func (c *Client) follow(steps []workload.Step) {
 	// The second "after A acquires" of a script waits for A's second grant.
-	awaited := map[Step]int{}
+	awaited := map[workload.Step]int{}
 	for _, step := range steps {
 		switch {
 		case c.ctx.Err() != nil:
 			return
-		case step.Verb == After:
+		case step.Verb == workload.After:
 			awaited[step]++
 			c.await(c.cued(step, awaited[step]))
 		default:
 			if missed := c.take(step); missed != nil {
-				c.stage.Loop.Do(func() {
+				c.group.Loop.Do(func() {
 					for _, cue := range missed {
 						c.cues[cue]++
 					}
@@ -39,38 +45,38 @@ func (c *Client) follow(steps []Step) {
 
 // take does a step. If the client had to leave it out or give up, it returns
 // the cues that are given all the same, so that nobody waits for them in vain.
-func (c *Client) take(step Step) (missed []Cue) {
-	ttl, holds := c.stage.TTL, c.held != nil
+func (c *Client) take(step workload.Step) (missed []workload.Cue) {
+	ttl, holds := c.group.TTL, c.held != nil
 	limit := cmp.Or(step.For, defaultWait).Of(ttl)
 	switch {
-	case step.Verb == Acquire:
+	case step.Verb == workload.Acquire:
 		c.try(scriptKey)
-	case step.Verb == Sleep:
+	case step.Verb == workload.Sleep:
 		c.sleep(step.For.Of(ttl))
-	case step.Verb == Wait && !holds && !c.wait(scriptKey, limit),
-		step.Verb == Poll && !holds && !c.poll(scriptKey, limit, 1):
-		return []Cue{Acquires}
+	case step.Verb == workload.Wait && !holds && !c.wait(scriptKey, limit),
+		step.Verb == workload.Poll && !holds && !c.poll(scriptKey, limit, 1):
+		return []workload.Cue{workload.Acquires}
 	case !holds:
 		return cuesOf[step.Verb]
-	case step.Verb == Extend:
+	case step.Verb == workload.Extend:
 		c.extend()
-	case step.Verb == Release:
+	case step.Verb == workload.Release:
 		c.release()
-	case step.Verb == Work:
+	case step.Verb == workload.Work:
 		c.work(step.For.Of(ttl))
-	case step.Verb == Buy:
+	case step.Verb == workload.Buy:
 		c.buy(scriptKey, "", func() error { return c.sell(0) })
-	case step.Verb == Process:
+	case step.Verb == workload.Process:
 		c.buy(scriptKey, step.Name, func() error { return c.fulfil(step.Name, 0) })
 	}
 	return nil
 }
 
-var cuesOf = map[Verb][]Cue{Extend: {Extends}, Release: {Releases}, Buy: {Reads, Buys}, Process: {Reads, Buys}}
+var cuesOf = map[workload.Verb][]workload.Cue{workload.Extend: {workload.Extends}, workload.Release: {workload.Releases}, workload.Buy: {workload.Reads, workload.Buys}, workload.Process: {workload.Reads, workload.Buys}}
 
-func (c *Client) cued(step Step, times int) func() bool {
-	s := c.stage
-	if step.Cue == Fault {
+func (c *Client) cued(step workload.Step, times int) func() bool {
+	s := c.group
+	if step.Cue == workload.Fault {
 		return func() bool { return s.Rig.Faulted() && !s.Rig.Settling() }
 	}
 	var other *Client
@@ -82,7 +88,7 @@ func (c *Client) cued(step Step, times int) func() bool {
 
 // await blocks until ready. The client counts as waiting only while ready is false.
 func (c *Client) await(ready func() bool) {
-	c.stage.Loop.Until(c.ctx, func() bool {
+	c.group.Loop.Until(c.ctx, func() bool {
 		if c.awaited = ready; !ready() {
 			return false
 		}
@@ -91,9 +97,9 @@ func (c *Client) await(ready func() bool) {
 	})
 }
 
-func (c *Client) draw(s span.Spread) time.Duration { return s.Draw(c.rng, c.stage.TTL) }
+func (c *Client) draw(s span.Spread) time.Duration { return s.Draw(c.rng, c.group.TTL) }
 
-func (c *Client) contend(spec Contention) {
+func (c *Client) contend(spec workload.Contention) {
 	rest := cmp.Or(spec.Rest, span.Between(span.Span{}, span.TTLs(0.05)))
 	for range cmp.Or(spec.Rounds, defaultRounds) {
 		if !c.sleep(c.draw(rest)) {
@@ -108,7 +114,7 @@ func (c *Client) contend(spec Contention) {
 		if spec.Wait.IsZero() {
 			c.try(key)
 		} else {
-			c.wait(key, spec.Wait.Of(c.stage.TTL))
+			c.wait(key, spec.Wait.Of(c.group.TTL))
 		}
 		if extends {
 			work /= 2
@@ -121,8 +127,8 @@ func (c *Client) contend(spec Contention) {
 }
 
 // serve takes up requests, one at a time, until the crowd has been through.
-func (c *Client) serve(key string, requests int, crowd Crowd) {
-	s := c.stage
+func (c *Client) serve(key string, requests int, crowd workload.Crowd) {
+	s := c.group
 	backoff := cmp.Or(crowd.Backoff, span.Between(span.Span{}, span.Span{Fixed: 2 * time.Millisecond}))
 	for c.turn() {
 		var more bool
@@ -146,8 +152,8 @@ func (c *Client) serve(key string, requests int, crowd Crowd) {
 }
 
 // takeOrders has each client deal with its own copy of every order.
-func (c *Client) takeOrders(spec Orders) {
-	s := c.stage
+func (c *Client) takeOrders(spec workload.Orders) {
+	s := c.group
 	var peers []*Client
 	s.Loop.Do(func() { peers = slices.Clone(s.clients) })
 	place := slices.Index(peers, c)
@@ -158,7 +164,7 @@ func (c *Client) takeOrders(spec Orders) {
 				if spec.Late && i < place {
 					due++
 				}
-				if !peer.finished && peer.cues[Buys] < due {
+				if !peer.finished && peer.cues[workload.Buys] < due {
 					return false
 				}
 			}

@@ -1,5 +1,5 @@
-// Package report shows a result as text, JSON, JUnit, Markdown and HTML.
-package report
+// Package result is what a run, a check or a search found.
+package result
 
 import (
 	"time"
@@ -22,12 +22,22 @@ type Result struct {
 	// Notes say what could not be checked or was left out.
 	Notes []string `json:"notes,omitempty"`
 
-	Scenario    string `json:"scenario,omitempty"`
-	Engine      string `json:"engine,omitempty"`
-	Server      string `json:"server,omitempty"`
-	Seed        int64  `json:"seed,omitempty"`
-	HistoryPath string `json:"history,omitempty"`
-	HistoryHash string `json:"history_hash,omitempty"`
+	// NotCovered says what a search could not try.
+	NotCovered []Gap `json:"not_covered,omitzero"`
+	// Missed lists what the scenario expects and this run did not show, each as "anomaly/severity".
+	Missed []string `json:"missed,omitempty"`
+
+	// Version is lockrig's, and Date is when the result was made.
+	Version string    `json:"version,omitempty"`
+	Date    time.Time `json:"date,omitzero"`
+	// TTL is the lock's lease. A search with several has them in Tried.
+	TTL         time.Duration `json:"ttl_ns,omitempty"`
+	Scenario    string        `json:"scenario,omitempty"`
+	Engine      string        `json:"engine,omitempty"`
+	Server      string        `json:"server,omitempty"`
+	Seed        int64         `json:"seed,omitempty"`
+	HistoryPath string        `json:"history,omitempty"`
+	HistoryHash string        `json:"history_hash,omitempty"`
 	// ReportPath is the HTML page, once it is written.
 	ReportPath string `json:"report,omitempty"`
 
@@ -50,12 +60,23 @@ type Finding struct {
 	Scenario string `json:"scenario,omitempty"`
 	Replay   string `json:"replay,omitempty"`
 	Seed     int64  `json:"seed,omitempty"`
+	// Counterexample is the text of that file.
+	Counterexample string `json:"-"`
 	// Repeated of Replays live runs on the server RepeatedOn showed it again.
 	Repeated   int    `json:"repeated,omitempty"`
 	Replays    int    `json:"replays,omitempty"`
 	RepeatedOn string `json:"repeated_on,omitempty"`
 	// Accepted says that the user knows of it, so that it does not fail.
 	Accepted bool `json:"accepted,omitempty"`
+}
+
+// A Gap is something that a verdict says nothing about.
+type Gap struct {
+	// What is an id, such as "threads" or "witness".
+	What string `json:"what"`
+	// Why says what was not tried, and How what to do to have it tried.
+	Why string `json:"why"`
+	How string `json:"how,omitempty"`
 }
 
 // Stats are the figures of one run. Durations are nanoseconds in JSON.

@@ -1,4 +1,4 @@
-package workload
+package client
 
 import (
 	"context"
@@ -13,13 +13,14 @@ import (
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/lock"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // A Client is one process of the history: it has one call in flight. Its
-// exported methods need the loop's lock, except Play, Look and Discard.
+// exported methods need the loop's lock, except Run, Probe and Close.
 type Client struct {
 	name   string
-	stage  *Stage
+	group  *Group
 	rng    *rand.Rand
 	locker lock.Locker
 	store  *redis.Client
@@ -36,7 +37,7 @@ type Client struct {
 	overdue         *loop.Timer
 	paused          int
 	finished        bool
-	cues            map[Cue]int
+	cues            map[workload.Cue]int
 	// awaited is the cue that the client is waiting for, if any.
 	awaited func() bool
 }
@@ -73,17 +74,17 @@ func (c *Client) Cancel() {
 // the client. It is cut off too, since its lock may still be renewing.
 func (c *Client) Fail(why string) {
 	if c.record(history.Event{Type: history.Info, F: history.Crash, Error: why}) {
-		c.stage.Rig.Crash(c.name)
+		c.group.Rig.Crash(c.name)
 	}
 }
 
-// Discard lets a lock stop its background work once the run is over and its
+// Close lets a lock stop its background work once the run is over and its
 // connections are cut.
-func (c *Client) Discard() {
+func (c *Client) Close() {
 	var leases []*grant
 	var locker lock.Locker
 	var store *redis.Client
-	c.stage.Loop.Do(func() {
+	c.group.Loop.Do(func() {
 		c.Crash()
 		leases, locker, store = c.unreleased, c.locker, c.store
 	})
@@ -108,7 +109,7 @@ func (c *Client) Discard() {
 func (c *Client) finish() {
 	if !c.finished {
 		c.finished = true
-		c.stage.Rig.Finished(c.name)
+		c.group.Rig.Finished(c.name)
 	}
 }
 
@@ -118,7 +119,7 @@ func (c *Client) record(e history.Event) bool {
 		return false
 	}
 	e.Process = c.name
-	c.stage.Rig.Record(e)
+	c.group.Rig.Record(e)
 	return true
 }
 
@@ -126,20 +127,20 @@ func (c *Client) record(e history.Event) bool {
 func (c *Client) turn() bool {
 	free := func() bool { return c.paused == 0 }
 	var now bool
-	c.stage.Loop.Do(func() { now = free() })
+	c.group.Loop.Do(func() { now = free() })
 	if now {
 		return c.ctx.Err() == nil
 	}
-	return c.stage.Loop.Until(c.ctx, free)
+	return c.group.Loop.Until(c.ctx, free)
 }
 
 func (c *Client) sleep(d time.Duration) bool {
-	return (d <= 0 || c.stage.Loop.Sleep(c.ctx, d)) && c.turn()
+	return (d <= 0 || c.group.Loop.Sleep(c.ctx, d)) && c.turn()
 }
 
 // work is a sleep at whose start a fault can be placed.
 func (c *Client) work(d time.Duration) bool {
-	s := c.stage
+	s := c.group
 	if c.held == nil || !c.turn() {
 		return false
 	}
@@ -161,13 +162,13 @@ func (c *Client) call(invoke history.Event, wait time.Duration, do func(context.
 	if !c.turn() {
 		return false
 	}
-	s := c.stage
+	s := c.group
 	ctx, cancel := context.WithCancel(c.ctx)
 	invoke.Type = history.Invoke
 	s.Loop.Do(func() {
 		c.cancelCall = cancel
 		c.record(invoke)
-		s.Rig.Begin(c.name, invoke.F.String(), invoke.Key, invoke.Lease)
+		s.Rig.BeginCall(c.name, invoke.F.String(), invoke.Key, invoke.Lease)
 		c.expect(invoke.F, wait)
 	})
 	done := invoke
@@ -179,7 +180,7 @@ func (c *Client) call(invoke history.Event, wait time.Duration, do func(context.
 		cancel()
 	}
 	c.overdue.Stop()
-	s.Rig.End(c.name)
+	s.Rig.EndCall(c.name)
 	if panicked {
 		c.Fail(fmt.Sprintf("%s panicked: %v", invoke.F, err))
 		return false
@@ -215,22 +216,22 @@ func outcome(err error) history.Type {
 	return history.Info
 }
 
-func cueOf(done history.Event) Cue {
+func cueOf(done history.Event) workload.Cue {
 	switch {
 	case done.F == history.Extend:
-		return Extends
+		return workload.Extends
 	case done.F == history.Release:
-		return Releases
+		return workload.Releases
 	case done.Type == history.OK:
-		return Acquires
+		return workload.Acquires
 	}
-	return IsRefused
+	return workload.IsRefused
 }
 
 // expect gives a call ten leases past its wait, and 15 s at least. Half-way it
 // ends the faults in force, so that a call is not blamed for being held up.
 func (c *Client) expect(f history.Op, wait time.Duration) {
-	s := c.stage
+	s := c.group
 	half := max(10*s.TTL, 15*time.Second) / 2
 	// An adapter's own limit has to come first, since its message quotes the adapter's log.
 	var grace time.Duration
@@ -239,8 +240,8 @@ func (c *Client) expect(f history.Op, wait time.Duration) {
 	}
 	var look func(mayGiveUp bool)
 	look = func(mayGiveUp bool) {
-		if relented := s.Rig.Relent(); relented || !mayGiveUp {
-			c.overdue = s.Loop.After(half+grace, func() { look(!relented) })
+		if ended := s.Rig.EndFaults(); ended || !mayGiveUp {
+			c.overdue = s.Loop.After(half+grace, func() { look(!ended) })
 			return
 		}
 		c.Fail(fmt.Sprintf("%s hung: no answer within %s", f, wait+2*half))

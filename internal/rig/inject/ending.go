@@ -1,43 +1,44 @@
-package nemesis
+package inject
 
 import (
 	"slices"
 	"time"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 const (
-	// patience is how many leases a fault waits for the event that ends it.
+	// longestWait is how many leases a fault waits for the event that ends it.
 	// A lock that never expires, or a script that never gets there, would hold it for ever.
-	patience = 5
+	longestWait = 5
 	// expiryMargin covers Redis's whole milliseconds and a request still on its way.
 	expiryMargin = 5 * time.Millisecond
 )
 
-func (a *armed) until() End {
-	if a.Until == "" && a.For.IsZero() && a.Do.traits().life == untilExpired {
-		return Expired
+func (a *armed) until() nemesis.End {
+	if a.Until == "" && a.For.IsZero() && a.Do.Traits().Ending == nemesis.WhenExpired {
+		return nemesis.Expired
 	}
 	return a.Until
 }
 
-func (n *Nemesis) scheduleEnd(a *armed) {
+func (n *Injector) scheduleEnd(a *armed) {
 	ttl, limit := n.plan.TTL, a.For.Of(n.plan.TTL)
 	if limit == 0 && a.until() != "" {
-		limit = patience*ttl + time.Second
+		limit = longestWait*ttl + time.Second
 	}
 	if limit > 0 {
 		a.timer = n.loop.After(limit, func() { n.end(a) })
 	}
-	if a.until() == Expired {
+	if a.until() == nemesis.Expired {
 		n.loop.After(ttl+expiryMargin, func() { n.endOnceExpired(a) })
 	}
-	n.loop.After(0, func() { n.endIfHopeless(a) })
+	n.loop.After(0, func() { n.endIfUnreachable(a) })
 }
 
 // endOnceExpired looks past the TTL for locks that keep their keys longer than they were asked to.
-func (n *Nemesis) endOnceExpired(a *armed) {
+func (n *Injector) endOnceExpired(a *armed) {
 	if !a.over && n.world.HasKeys(a.Client) {
 		n.loop.After(n.plan.TTL/10, func() { n.endOnceExpired(a) })
 		return
@@ -46,7 +47,7 @@ func (n *Nemesis) endOnceExpired(a *armed) {
 }
 
 // Observe ends the faults that wait for what a client has just recorded.
-func (n *Nemesis) Observe(e *history.Event) {
+func (n *Injector) Observe(e *history.Event) {
 	granted := e.F == history.Acquire && e.Type == history.OK
 	released := e.F == history.Release && e.Type != history.Invoke
 	if !granted && !released {
@@ -62,48 +63,48 @@ func (n *Nemesis) Observe(e *history.Event) {
 		}
 		var reached bool
 		switch a.Until {
-		case RivalGranted:
+		case nemesis.RivalGranted:
 			reached = granted && !self
-		case RivalReleased:
+		case nemesis.RivalReleased:
 			reached = released && e.Process == a.rival
-		case SelfGranted:
+		case nemesis.SelfGranted:
 			reached = granted && self
-		case SelfReleased:
+		case nemesis.SelfReleased:
 			reached = released && self
 		}
 		if !reached {
 			continue
 		}
-		if n.end(a); a.Do == HoldRequest || a.Do == LateRequest {
+		if n.end(a); a.Do.Traits().HoldsRequest {
 			n.world.AwaitLanding(e.Process)
 		}
 	}
 }
 
 // Finished says that a client has come to the end of its work, or crashed.
-func (n *Nemesis) Finished(client string) {
+func (n *Injector) Finished(client string) {
 	n.finished[client] = true
 	for _, a := range slices.Clone(n.active) {
-		n.endIfHopeless(a)
+		n.endIfUnreachable(a)
 	}
 }
 
-// endIfHopeless ends a fault once nobody is left who could end it.
-func (n *Nemesis) endIfHopeless(a *armed) {
+// endIfUnreachable ends a fault once nobody is left who could end it.
+func (n *Injector) endIfUnreachable(a *armed) {
 	switch a.Until {
-	case SelfGranted, SelfReleased:
+	case nemesis.SelfGranted, nemesis.SelfReleased:
 		if n.finished[a.Client] {
 			n.end(a)
 		}
-	case RivalGranted, RivalReleased:
+	case nemesis.RivalGranted, nemesis.RivalReleased:
 		if !slices.ContainsFunc(n.plan.Clients, func(c string) bool { return c != a.Client && !n.finished[c] }) {
 			n.end(a)
 		}
 	}
 }
 
-// Relent ends the faults in force, and reports whether there were any.
-func (n *Nemesis) Relent() bool {
+// EndActive ends the faults in force, and reports whether there were any.
+func (n *Injector) EndActive() bool {
 	active := slices.Clone(n.active)
 	for _, a := range active {
 		n.end(a)
@@ -111,7 +112,7 @@ func (n *Nemesis) Relent() bool {
 	return len(active) > 0
 }
 
-func (n *Nemesis) end(a *armed) {
+func (n *Injector) end(a *armed) {
 	if a.over {
 		return
 	}
@@ -125,7 +126,7 @@ func (n *Nemesis) end(a *armed) {
 			return
 		}
 		n.busy--
-		for _, node := range a.struck {
+		for _, node := range a.firedOn {
 			n.record(a, history.OK, nil, node)
 		}
 	}

@@ -1,4 +1,5 @@
-package nemesis
+// Package inject is the one rule, for both engines, of when each fault fires and ends.
+package inject
 
 import (
 	"cmp"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/rig/loop"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // A World is what faults act on. Its methods are called with the loop's lock
@@ -19,8 +21,8 @@ type World interface {
 	Cancel(client string)
 	// AwaitLanding keeps the client's next step from racing a request that has just been let go.
 	AwaitLanding(client string)
-	// Strike applies a link or server fault, and gives done the way to undo it.
-	Strike(f Fault, done func(undo func(undone func())))
+	// Apply applies a link or server fault, and gives done the way to undo it.
+	Apply(f nemesis.Fault, done func(undo func(undone func())))
 	// HasKeys reports whether the witness knows of a key of the client's, or
 	// of anybody's if client is empty.
 	HasKeys(client string) bool
@@ -41,16 +43,16 @@ type Request interface {
 
 // A Plan is the faults of one run, and what is needed to place them.
 type Plan struct {
-	Faults  []Fault
+	Faults  []nemesis.Fault
 	Clients []string
 	Nodes   int
 	TTL     time.Duration
 	// Commands is how many commands each call sends to a node when nothing goes wrong.
-	Commands map[Call]int
+	Commands map[nemesis.Call]int
 }
 
-// A Nemesis carries out a plan. Its methods need the loop's lock.
-type Nemesis struct {
+// An Injector carries out a plan. Its methods need the loop's lock.
+type Injector struct {
 	loop   *loop.Loop
 	world  World
 	plan   Plan
@@ -65,41 +67,43 @@ type Nemesis struct {
 
 // armed is a fault and its progress.
 type armed struct {
-	Fault
+	nemesis.Fault
 	number int
 	nodes  []int
 	// due is false until the time of a fault that waits for both a time and a command.
 	due         bool
 	fired, over bool
-	// struck are the nodes that it has fired on; zero stands for the whole client.
-	struck []int
-	key    string
-	undo   []func(undone func())
-	timer  *loop.Timer
+	// firedOn are the nodes that it has fired on; zero stands for the whole client.
+	firedOn []int
+	key     string
+	undo    []func(undone func())
+	timer   *loop.Timer
 	// rival was granted the lock after the fault fired.
 	rival string
 }
 
 // New arms the plan and fires the faults that hold from start-up.
-func New(l *loop.Loop, world World, plan Plan) *Nemesis {
-	n := &Nemesis{loop: l, world: world, plan: plan, finished: map[string]bool{}}
+func New(l *loop.Loop, world World, plan Plan) *Injector {
+	n := &Injector{loop: l, world: world, plan: plan, finished: map[string]bool{}}
 	for i, f := range plan.Faults {
 		a := &armed{Fault: f, number: i + 1, nodes: f.Nodes(plan.Nodes), due: f.At.IsZero()}
 		n.faults = append(n.faults, a)
 		switch {
 		case f.Call != "" || a.needsCommand():
 			n.waiting = append(n.waiting, a)
-		case a.due && f.Do.Target() != OnClient:
+		case a.due && f.Do.Target() != nemesis.OnClient:
 			n.fire(a, nil, func() {})
 		}
 	}
 	return n
 }
 
-func (a *armed) needsCommand() bool { return a.Do.Target() == OnCommand || a.Do == Cancel }
+func (a *armed) needsCommand() bool {
+	return a.Do.Target() == nemesis.OnCommand || a.Do.Traits().DuringCall
+}
 
 // Start sets off the clock of the faults that are placed by time.
-func (n *Nemesis) Start() {
+func (n *Injector) Start() {
 	for _, a := range n.faults {
 		if a.Call != "" || a.fired {
 			continue
@@ -114,37 +118,37 @@ func (n *Nemesis) Start() {
 }
 
 // Intercept fires the faults that are aimed at a request.
-func (n *Nemesis) Intercept(r Request) {
+func (n *Injector) Intercept(r Request) {
 	d := r.Event().Detail
 	for _, a := range n.waiting {
 		if a.over || !n.aimsAt(a, d) {
 			continue
 		}
-		if a.Do.Target() == OnCommand {
+		if a.Do.Target() == nemesis.OnCommand {
 			n.hit(a, r)
 		} else if !a.fired {
 			n.fire(a, r.Event(), r.Hold())
-			if a.Do == Crash {
+			if a.Do == nemesis.Crash {
 				r.Drop()
 			}
 		}
 	}
 }
 
-func (n *Nemesis) aimsAt(a *armed, d *history.Detail) bool {
-	if a.Client != d.Client || slices.Contains(a.struck, d.Node) {
+func (n *Injector) aimsAt(a *armed, d *history.Detail) bool {
+	if a.Client != d.Client || slices.Contains(a.firedOn, d.Node) {
 		return false
 	}
 	// A fault elsewhere may take its cue from a call at the store.
-	cuedByStore := a.Call.AtStore() && a.Do.Target() != OnCommand
+	cuedByStore := a.Call.AtStore() && a.Do.Target() != nemesis.OnCommand
 	if !slices.Contains(a.nodes, d.Node) && !cuedByStore {
 		return false
 	}
 	if a.Call == "" {
-		return a.due && (a.Do != Cancel || Call(d.Call) != Renew)
+		return a.due && (!a.Do.Traits().DuringCall || nemesis.Call(d.Call) != nemesis.Renew)
 	}
 	position := cmp.Or(int(a.Command), 1)
-	if a.Command == Last {
+	if a.Command == nemesis.Last {
 		// If the control run did not show the call, no guess is made, and the fault is reported as not fired.
 		position = cmp.Or(n.plan.Commands[a.Call], -1)
 	}
@@ -152,32 +156,32 @@ func (n *Nemesis) aimsAt(a *armed, d *history.Detail) bool {
 }
 
 // AtWork fires the faults that are placed at the client's nth work step.
-func (n *Nemesis) AtWork(client, key string, nth int) {
+func (n *Injector) AtWork(client, key string, nth int) {
 	for _, a := range n.waiting {
-		if a.Call == Work && a.Client == client && cmp.Or(a.Nth, 1) == nth {
-			n.fire(a, &history.Event{Key: key, Detail: &history.Detail{Call: string(Work), Nth: nth}}, func() {})
+		if a.Call == nemesis.Work && a.Client == client && cmp.Or(a.Nth, 1) == nth {
+			n.fire(a, &history.Event{Key: key, Detail: &history.Detail{Call: string(nemesis.Work), Nth: nth}}, func() {})
 		}
 	}
 }
 
 // hit applies a request or reply fault to the command on one node.
-func (n *Nemesis) hit(a *armed, r Request) {
+func (n *Injector) hit(a *armed, r Request) {
 	cue := r.Event()
 	cue.Detail.Fault, cue.Detail.Number = string(a.Do), a.number
 	n.begin(a, cue, cue.Detail.Node)
 	switch a.Do {
-	case DropRequest:
+	case nemesis.DropRequest:
 		r.Drop()
-	case ErrorReply:
+	case nemesis.ErrorReply:
 		r.Refuse(cmp.Or(a.Error, "ERR fault injected by lockrig"))
-	case DropReply:
+	case nemesis.DropReply:
 		r.DropReply()
-	case HoldRequest:
+	case nemesis.HoldRequest:
 		a.undoWith(r.Hold())
-	case LateRequest:
+	case nemesis.LateRequest:
 		a.undoWith(r.Hold())
 		r.CutSender()
-	case HoldReply:
+	case nemesis.HoldReply:
 		a.undoWith(r.HoldReply())
 	}
 	if !a.Do.Lasts() {
@@ -190,28 +194,28 @@ func (n *Nemesis) hit(a *armed, r Request) {
 const cancelGrace = 20
 
 // fire applies a client, link or server fault, and calls applied once it is in force.
-func (n *Nemesis) fire(a *armed, cue *history.Event, applied func()) {
-	if a.Do.Target() != OnClient {
-		n.strike(a, cue, applied)
+func (n *Injector) fire(a *armed, cue *history.Event, applied func()) {
+	if a.Do.Target() != nemesis.OnClient {
+		n.apply(a, cue, applied)
 		return
 	}
 	n.begin(a, cue, 0)
 	switch a.Do {
-	case Pause:
+	case nemesis.Pause:
 		a.undoWith(n.world.Pause(a.Client))
 		applied()
-	case Crash:
+	case nemesis.Crash:
 		n.world.Crash(a.Client)
 		n.end(a)
 		applied()
-	case Cancel:
+	case nemesis.Cancel:
 		n.world.Cancel(a.Client)
 		n.end(a)
 		n.loop.After(n.plan.TTL/cancelGrace, applied)
 	}
 }
 
-func (n *Nemesis) strike(a *armed, cue *history.Event, applied func()) {
+func (n *Injector) apply(a *armed, cue *history.Event, applied func()) {
 	for _, node := range a.nodes {
 		n.begin(a, cue, node)
 	}
@@ -226,7 +230,7 @@ func (n *Nemesis) strike(a *armed, cue *history.Event, applied func()) {
 		}
 		undo(undone)
 	})
-	n.world.Strike(a.Fault, func(u func(undone func())) {
+	n.world.Apply(a.Fault, func(u func(undone func())) {
 		n.busy--
 		undo = u
 		if undoneEarly != nil {
@@ -245,11 +249,11 @@ func (a *armed) undoWith(fn func()) {
 	})
 }
 
-func (n *Nemesis) begin(a *armed, cue *history.Event, node int) {
+func (n *Injector) begin(a *armed, cue *history.Event, node int) {
 	if cue != nil {
 		a.key = cue.Key
 	}
-	a.struck = append(a.struck, node)
+	a.firedOn = append(a.firedOn, node)
 	n.record(a, history.Invoke, cue, node)
 	if a.fired {
 		return
@@ -261,16 +265,16 @@ func (n *Nemesis) begin(a *armed, cue *history.Event, node int) {
 	}
 }
 
-func (n *Nemesis) record(a *armed, t history.Type, cue *history.Event, node int) {
-	traits := a.Do.traits()
-	d := &history.Detail{Node: node, Fault: string(a.Do), Number: a.number, Text: traits.words, LosesData: traits.losesData}
-	if traits.target != OnServer {
+func (n *Injector) record(a *armed, t history.Type, cue *history.Event, node int) {
+	traits := a.Do.Traits()
+	d := &history.Detail{Node: node, Fault: string(a.Do), Number: a.number, Text: traits.Words, LosesData: traits.LosesData}
+	if traits.Target != nemesis.OnServer {
 		d.Client = a.Client
 	}
 	if cue != nil {
 		d.ID, d.Call, d.Nth, d.Position = cue.Detail.ID, cue.Detail.Call, cue.Detail.Nth, cue.Detail.Position
 	}
-	if a.Do == Latency {
+	if a.Do == nemesis.Latency {
 		d.Delay = a.Delay.Of(n.plan.TTL) + a.Jitter.Of(n.plan.TTL)
 		d.Text = fmt.Sprintf("%s by %s", d.Text, a.Delay.Of(n.plan.TTL).Round(time.Millisecond))
 	}
@@ -278,17 +282,17 @@ func (n *Nemesis) record(a *armed, t history.Type, cue *history.Event, node int)
 }
 
 // Fired reports whether any fault has fired, or whether none is planned.
-func (n *Nemesis) Fired() bool {
+func (n *Injector) Fired() bool {
 	return len(n.faults) == 0 || slices.ContainsFunc(n.faults, func(a *armed) bool { return a.fired })
 }
 
 // Busy reports whether a link or server fault is still being applied or undone.
-func (n *Nemesis) Busy() bool { return n.busy > 0 }
+func (n *Injector) Busy() bool { return n.busy > 0 }
 
 // Heal ends every fault, fires no more, and records those that never fired.
-func (n *Nemesis) Heal() {
+func (n *Injector) Heal() {
 	n.healed, n.waiting = true, nil
-	n.Relent()
+	n.EndActive()
 	for _, a := range n.faults {
 		if !a.fired && !a.Optional {
 			n.record(a, history.Fail, nil, 0)
@@ -297,7 +301,7 @@ func (n *Nemesis) Heal() {
 }
 
 // Halt ends the run at once. The engine's own end takes off what is still in force.
-func (n *Nemesis) Halt() {
+func (n *Injector) Halt() {
 	n.healed, n.waiting, n.active = true, nil, nil
 	for _, a := range n.faults {
 		a.over = true
@@ -305,4 +309,4 @@ func (n *Nemesis) Halt() {
 }
 
 // InForce reports whether a lasting fault is in force.
-func (n *Nemesis) InForce() bool { return len(n.active) > 0 }
+func (n *Injector) InForce() bool { return len(n.active) > 0 }

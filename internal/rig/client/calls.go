@@ -1,4 +1,4 @@
-package workload
+package client
 
 import (
 	"context"
@@ -49,9 +49,9 @@ const pollsPerLease = 10
 // poll tries until it is granted the lock, or a try that began after limit has
 // failed, and it has made its fewest tries.
 func (c *Client) poll(key string, limit time.Duration, fewest int) bool {
-	every := c.stage.TTL / pollsPerLease
-	for start, tries := c.stage.Loop.Now(), 1; ; tries++ {
-		last := c.stage.Loop.Now()-start > limit+every/2 && tries >= fewest
+	every := c.group.TTL / pollsPerLease
+	for start, tries := c.group.Loop.Now(), 1; ; tries++ {
+		last := c.group.Loop.Now()-start > limit+every/2 && tries >= fewest
 		if c.try(key) {
 			return true
 		}
@@ -62,7 +62,7 @@ func (c *Client) poll(key string, limit time.Duration, fewest int) bool {
 }
 
 func (c *Client) acquire(key string, wait time.Duration, ask func(context.Context, string) (lock.Lease, error)) bool {
-	s := c.stage
+	s := c.group
 	g := &grant{key: key, id: c.nextLease()}
 	s.Loop.Do(func() { s.ask(key) })
 	var lost <-chan struct{}
@@ -100,7 +100,7 @@ func (c *Client) acquire(key string, wait time.Duration, ask func(context.Contex
 func (c *Client) describe(g *grant, done *history.Event) {
 	if deadliner, ok := g.lease.(lock.Deadliner); ok {
 		if until := deadliner.Until(); !until.IsZero() {
-			done.Until, done.HasUntil = c.stage.Loop.Offset(until), true
+			done.Until, done.HasUntil = c.group.Loop.Offset(until), true
 		}
 	}
 	if fencer, ok := g.lease.(lock.Fencer); ok && done.F == history.Acquire {
@@ -115,7 +115,7 @@ func (c *Client) watch(g *grant, lost <-chan struct{}) {
 	case <-c.ctx.Done():
 	case <-lost:
 		// The next turn comes after whatever else this moment set off, so the order replays.
-		l := c.stage.Loop
+		l := c.group.Loop
 		l.Do(func() {
 			l.After(0, func() { c.record(history.Event{Type: history.Info, F: history.Lost, Key: g.key, Lease: g.id}) })
 		})
@@ -147,7 +147,7 @@ func (c *Client) release() {
 	}
 	c.held = nil
 	c.call(history.Event{F: history.Release, Key: g.key, Lease: g.id}, 0, func(ctx context.Context, _ *history.Event) error {
-		c.stage.Loop.Do(func() {
+		c.group.Loop.Do(func() {
 			c.unreleased = slices.DeleteFunc(slices.Clone(c.unreleased), func(other *grant) bool { return other == g })
 		})
 		return g.lease.Release(ctx)

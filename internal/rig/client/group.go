@@ -1,4 +1,5 @@
-package workload
+// Package client runs the clients of a workload, and the store that their lock protects.
+package client
 
 import (
 	"context"
@@ -12,14 +13,15 @@ import (
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/lock"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // A Rig is the rest of the run, as a workload sees it. Its methods need the loop's lock.
 type Rig interface {
 	Record(history.Event)
-	// Begin and End bracket a call, so that the commands in between are known to be its own.
-	Begin(client, call, key, lease string)
-	End(client string)
+	// BeginCall and EndCall bracket a call, so that the commands in between are known to be its own.
+	BeginCall(client, call, key, lease string)
+	EndCall(client string)
 	// AtWork says that a client begins its nth work step.
 	AtWork(client, key string, nth int)
 	Finished(client string)
@@ -28,13 +30,13 @@ type Rig interface {
 	// Settling whether one is still being applied.
 	Faulted() bool
 	Settling() bool
-	// Relent ends the faults in force, and reports whether there were any.
-	Relent() bool
+	// EndFaults ends the faults in force, and reports whether there were any.
+	EndFaults() bool
 }
 
-// A Stage is one run of a workload.
-type Stage struct {
-	Spec Spec
+// A Group is the clients of one run.
+type Group struct {
+	Spec workload.Spec
 	Loop *loop.Loop
 	Rig  Rig
 	TTL  time.Duration
@@ -61,32 +63,32 @@ type Abilities struct {
 
 // NewClient adds a client, which does nothing until it is given its Locker.
 // It needs the loop's lock.
-func (s *Stage) NewClient(ctx context.Context, name string) *Client {
+func (s *Group) NewClient(ctx context.Context, name string) *Client {
 	h := fnv.New64a()
 	_, _ = h.Write([]byte(name))
-	c := &Client{name: name, stage: s, rng: rand.New(rand.NewPCG(uint64(s.Seed), h.Sum64())), cues: map[Cue]int{}}
+	c := &Client{name: name, group: s, rng: rand.New(rand.NewPCG(uint64(s.Seed), h.Sum64())), cues: map[workload.Cue]int{}}
 	c.ctx, c.kill = context.WithCancel(ctx)
 	s.clients = append(s.clients, c)
 	return c
 }
 
-// Equip gives a client its lock, and its way to the store if the workload has one.
+// Attach gives a client its lock, and its way to the store if the workload has one.
 // It needs the loop's lock.
-func (c *Client) Equip(locker lock.Locker, store *redis.Client) {
+func (c *Client) Attach(locker lock.Locker, store *redis.Client) {
 	c.locker, c.store = locker, store
 	_, waits := locker.(lock.Waiter)
-	c.stage.Seen.Waits = waits && c.can("wait")
+	c.group.Seen.Waits = waits && c.can("wait")
 	_, declares := locker.(declarer)
-	c.stage.Seen.Renews = declares && c.can("renew")
+	c.group.Seen.Renews = declares && c.can("renew")
 }
 
-// Play runs the client's part of the workload, releases what it still holds, and returns.
-func (c *Client) Play() {
-	defer c.stage.Loop.Do(c.finish)
+// Run runs the client's part of the workload, releases what it still holds, and returns.
+func (c *Client) Run() {
+	defer c.group.Loop.Do(c.finish)
 	if !c.turn() {
 		return
 	}
-	switch spec := c.stage.Spec; {
+	switch spec := c.group.Spec; {
 	case spec.Contention != nil:
 		c.contend(*spec.Contention)
 	case spec.Sale != nil:
@@ -96,28 +98,28 @@ func (c *Client) Play() {
 	case spec.Orders != nil:
 		c.takeOrders(*spec.Orders)
 	default:
-		i := slices.IndexFunc(spec.Script, func(r Role) bool { return r.Client == c.name })
+		i := slices.IndexFunc(spec.Script, func(r workload.Role) bool { return r.Client == c.name })
 		c.follow(spec.Script[i].Steps)
 	}
 	c.release()
 }
 
 // Done reports whether every client has finished or crashed. It needs the loop's lock.
-func (s *Stage) Done() bool {
+func (s *Group) Done() bool {
 	return !slices.ContainsFunc(s.clients, func(c *Client) bool { return !c.finished })
 }
 
 // Stuck reports whether all the clients that are left wait for one another. It needs the loop's lock.
-func (s *Stage) Stuck() bool {
+func (s *Group) Stuck() bool {
 	return !s.Done() && !slices.ContainsFunc(s.clients, func(c *Client) bool {
 		return !c.finished && (c.awaited == nil || c.awaited())
 	})
 }
 
 // Asked reports whether a client has asked for the name. It needs the loop's lock.
-func (s *Stage) Asked(name string) bool { return s.asked[name] }
+func (s *Group) Asked(name string) bool { return s.asked[name] }
 
-func (s *Stage) ask(name string) {
+func (s *Group) ask(name string) {
 	if s.asked == nil {
 		s.asked = map[string]bool{}
 	}
@@ -134,11 +136,11 @@ const (
 	fewestProbes = 8
 )
 
-// Look is the probe's part: it asks for each lock until it is granted or too
+// Probe is the probe's part: it asks for each lock until it is granted or too
 // long has passed, and then reads the stock.
-func (c *Client) Look() {
-	defer c.stage.Loop.Do(c.finish)
-	s := c.stage
+func (c *Client) Probe() {
+	defer c.group.Loop.Do(c.finish)
+	s := c.group
 	var names []string
 	s.Loop.Do(func() { names = s.names[:min(len(s.names), mostProbed)] })
 	slack := max(s.TTL, time.Second)

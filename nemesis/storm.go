@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/lockrig/lockrig/internal/span"
+	"github.com/lockrig/lockrig/span"
 )
 
 // A Storm is faults drawn at random from the run's seed.
@@ -25,13 +25,10 @@ func Weather() []Kind {
 // Draw gives the storm's faults. Spans stay relative to the lease, so a saved
 // plan reads well and scales with it.
 func (s Storm) Draw(seed int64, clients []string, nodes int) []Fault {
-	rng := rand.New(rand.NewPCG(uint64(seed), 0x73746f726d))
+	rng := dice{rand.New(rand.NewPCG(uint64(seed), 0x73746f726d))}
 	kinds := s.Kinds
 	if len(kinds) == 0 {
 		kinds = Weather()
-	}
-	leases := func(low, high float64) span.Span {
-		return span.TTLs(math.Round((low+(high-low)*rng.Float64())*100) / 100)
 	}
 	faults := make([]Fault, s.Faults)
 	for i := range faults {
@@ -48,24 +45,21 @@ func (s Storm) Draw(seed int64, clients []string, nodes int) []Fault {
 			f.Node = []Node{Node(1 + rng.IntN(nodes))}
 		}
 		if f.Do.Lasts() {
-			f.For = leases(0.1, 1.6)
+			f.For = rng.leases(0.1, 1.6)
 		}
-		if f.Do.Target() == OnLink && f.Do != Partition && f.Do != LinkDown && rng.IntN(2) == 0 {
+		if f.Do.Traits().takes&withStream != 0 && rng.IntN(2) == 0 {
 			f.Stream = Downstream
 		}
-		switch f.Do {
-		case Latency:
-			f.Delay, f.Jitter = leases(0.05, 1.3), leases(0, 0.05)
-		case SlowClose:
-			f.Delay = leases(0.05, 0.5)
-		case Bandwidth:
-			f.Bytes = 1000 * (1 + rng.IntN(8))
-		case LimitData:
-			f.Bytes = 1 + rng.IntN(400)
-		case ClockJump:
-			f.By = leases(0.2, 1.2)
+		if draw := f.Do.Traits().draw; draw != nil {
+			draw(&f, rng)
 		}
 		faults[i] = f
 	}
 	return faults
+}
+
+type dice struct{ *rand.Rand }
+
+func (d dice) leases(low, high float64) span.Span {
+	return span.TTLs(math.Round((low+(high-low)*d.Float64())*100) / 100)
 }
