@@ -17,7 +17,12 @@ func Renewing(env Env) (Locker, error) { return onFirstNode(env, NewRenewing) }
 func Fenced(env Env) (Locker, error) { return onFirstNode(env, NewFenced) }
 
 // Redlock is the [Factory] of [NewRedlock], on every node.
-func Redlock(env Env) (Locker, error) { return own(env, NewRedlock) }
+func Redlock(env Env) (Locker, error) {
+	// An Env's nodes are independent whatever their addresses, since each has its own Dial.
+	return own(env, func(clients []redis.UniversalClient, ttl time.Duration) (*Mutex, error) {
+		return newMutex(ttl, clients...)
+	})
+}
 
 func onFirstNode(env Env, build func(redis.UniversalClient, time.Duration) (*Mutex, error)) (Locker, error) {
 	env.Nodes = env.Nodes[:1]

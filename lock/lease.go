@@ -1,6 +1,7 @@
 package lock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -55,23 +56,20 @@ func (l *lease) Extend(ctx context.Context) error {
 	return nil
 }
 
-// Release works even if ctx has ended, as it often has in a deferred call. It
-// also returns ErrNotHeld when go-redis repeats a release whose reply was lost.
+// Release works even if ctx has ended or is about to, as often in a deferred
+// call. It also returns ErrNotHeld when go-redis repeats a release whose reply was lost.
 func (l *lease) Release(ctx context.Context) error {
 	l.end()
-	if ended(ctx) != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = l.detach(ctx)
-		defer cancel()
-	}
+	ctx, cancel := l.prolong(ctx)
+	defer cancel()
 	votes := l.ask(ctx, time.Now().Add(l.ttl), l.deleteIfOwner)
 	return l.held(votes)
 }
 
 // cleanUp undoes a failed attempt on every node, since a node that did not
 // answer may have set the key. If this fails too, the key expires.
-func (l *lease) cleanUp(ctx context.Context) {
-	ctx, cancel := l.detach(ctx)
+func (l *lease) cleanUp(ctx context.Context, cancelled time.Time) {
+	ctx, cancel := l.detach(ctx, cmp.Or(cancelled, time.Now()))
 	defer cancel()
 	l.ask(ctx, time.Now().Add(l.ttl), l.deleteIfOwner)
 }
@@ -81,7 +79,7 @@ func (l *lease) cleanUp(ctx context.Context) {
 func (l *lease) claimOn(ctx context.Context, node redis.UniversalClient) error {
 	err := l.claim(l, ctx, node)
 	if err == nil && l.isOver() {
-		ctx, cancel := l.detach(ctx)
+		ctx, cancel := l.detach(ctx, time.Now())
 		defer cancel()
 		_ = l.deleteIfOwner(ctx, node)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -15,11 +16,13 @@ import (
 // not reentrant and not fair. A lock's name is its Redis key. Every lease is an
 // [Extender] and a [Deadliner].
 //
-// Give it clients with ContextTimeoutEnabled. It is safe without, but a call
+// Give it clients with ContextTimeoutEnabled. It is safe without, but a request
 // into a dead link then lasts as long as the client's own timeouts.
 type Mutex struct {
 	nodes []redis.UniversalClient
 	ttl   time.Duration
+	// reserved is an ending of keys that are not locks, if there are any.
+	reserved string
 	// claim asks one node for the lease's key.
 	claim func(*lease, context.Context, redis.UniversalClient) error
 	// grant gives a lease that has been won its public form.
@@ -33,7 +36,10 @@ const (
 	mostFailures = 3
 )
 
-var errTooLate = errors.New("lock: the lease ran out before the grant arrived")
+var (
+	errTooLate  = errors.New("lock: the lease ran out before the grant arrived")
+	errReserved = errors.New("lock: the name is reserved")
+)
 
 func newMutex(ttl time.Duration, nodes ...redis.UniversalClient) (*Mutex, error) {
 	if ttl < shortestTTL {
@@ -56,6 +62,9 @@ func (m *Mutex) TryAcquire(ctx context.Context, name string) (Lease, error) {
 	if err := ended(ctx); err != nil {
 		return nil, err
 	}
+	if other, found := strings.CutSuffix(name, m.reserved); found && m.reserved != "" {
+		return nil, fmt.Errorf("%w: %q is where the lock %q counts its fencing tokens", errReserved, name, other)
+	}
 	// A token serves one attempt, so that a late clean-up cannot match a later grant.
 	token := uuid.NewString()
 	l := &lease{Mutex: m, name: name, token: token}
@@ -75,7 +84,7 @@ func (m *Mutex) TryAcquire(ctx context.Context, name string) (Lease, error) {
 	}
 	l.end()
 	if votes.no < len(m.nodes) {
-		l.cleanUp(ctx)
+		l.cleanUp(ctx, votes.cancelled)
 	}
 	return nil, err
 }
@@ -94,7 +103,7 @@ func (m *Mutex) Acquire(ctx context.Context, name string) (Lease, error) {
 		if failures++; errors.Is(err, ErrBusy) {
 			failures = 0
 		}
-		if failures == mostFailures || errors.Is(err, ended(ctx)) {
+		if failures == mostFailures || errors.Is(err, ended(ctx)) || errors.Is(err, errReserved) {
 			return nil, err
 		}
 		if cause := sleep(ctx, jitter(pause, 2)); cause != nil {
@@ -110,9 +119,36 @@ func (m *Mutex) deadline(start time.Time) time.Time {
 	return start.Add(m.ttl - drift - resolution)
 }
 
-// detach is a context for tidying up, which outlives ctx but not by long.
-func (m *Mutex) detach(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), min(m.ttl/2, 500*time.Millisecond))
+// overtime is the longest that a call goes on after its context has ended, to leave no key behind.
+func (m *Mutex) overtime() time.Duration { return min(m.ttl/2, 500*time.Millisecond) }
+
+// detach is a context for tidying up, which ignores ctx's end and lasts for the overtime from start.
+func (m *Mutex) detach(ctx context.Context, start time.Time) (context.Context, context.CancelFunc) {
+	return context.WithDeadline(context.WithoutCancel(ctx), start.Add(m.overtime()))
+}
+
+// prolong is ctx, except that it leaves time for a request however soon ctx ends.
+func (m *Mutex) prolong(ctx context.Context) (context.Context, context.CancelFunc) {
+	if ctx.Done() == nil {
+		return ctx, func() {}
+	}
+	deadline, ok := ctx.Deadline()
+	if ctx.Err() != nil || ok && time.Until(deadline) < m.overtime() {
+		return m.detach(ctx, time.Now())
+	}
+	if !ok {
+		deadline = time.Now().Add(m.ttl)
+	}
+	longer, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
+	// The other half of the overtime is ask's.
+	stop := context.AfterFunc(ctx, func() {
+		_ = sleep(longer, m.overtime()/2)
+		cancel()
+	})
+	return longer, func() {
+		stop()
+		cancel()
+	}
 }
 
 func passed(t time.Time) bool { return !time.Now().Before(t) }

@@ -2,6 +2,7 @@ package lock_test
 
 import (
 	"context"
+	"strconv"
 	"testing"
 	"time"
 
@@ -138,6 +139,72 @@ func TestReleaseWorksWithAnEndedContext(t *testing.T) {
 	})
 }
 
+func TestReleaseWorksWithAContextThatEndsMeanwhile(t *testing.T) {
+	ends := map[string]func(context.Context) (context.Context, context.CancelFunc){
+		"deadline": func(ctx context.Context) (context.Context, context.CancelFunc) {
+			return context.WithTimeout(ctx, time.Millisecond)
+		},
+		"cancel": func(ctx context.Context) (context.Context, context.CancelFunc) {
+			ctx, cancel := context.WithCancel(ctx)
+			time.AfterFunc(time.Millisecond, cancel)
+			return ctx, cancel
+		},
+	}
+	for name, end := range ends {
+		t.Run(name, func(t *testing.T) {
+			everyLock(t, func(t *testing.T, w *bubble.World) {
+				a := w.Client()
+				lease := a.Take("x")
+				// The context ends between the script's two round trips.
+				plan(a.Links, bubble.Fault{Error: "NOSCRIPT No matching script", HoldReply: ttl / 10})
+				ctx, cancel := end(t.Context())
+				defer cancel()
+				require.NoError(t, lease.Release(ctx))
+				assert.Zero(t, w.Keys("x"))
+			})
+		})
+	}
+}
+
+func TestCancelledCallsIntoABlackHoleEndWithinHalfATTL(t *testing.T) {
+	everyLock(t, func(t *testing.T, w *bubble.World) {
+		a := w.Client()
+		lease := a.Take("x")
+		for _, link := range a.Links {
+			link.BlackHole()
+		}
+		acquire := func(ctx context.Context) error {
+			_, err := a.Wait(ctx, "y")
+			return err
+		}
+		for _, call := range []func(context.Context) error{lease.Extend, lease.Release, acquire} {
+			ctx, cancel := context.WithCancel(t.Context())
+			time.AfterFunc(time.Millisecond, cancel)
+			start := time.Now()
+			require.ErrorIs(t, call(ctx), context.Canceled)
+			// Redlock waits a tenth of the TTL for a minority.
+			limit := time.Millisecond + ttl/2
+			if len(a.Links) > 1 {
+				limit += ttl / 10
+			}
+			assert.LessOrEqual(t, time.Since(start), limit)
+		}
+	})
+}
+
+func TestAcquireThatLandsAfterItWasGivenUpIsUndone(t *testing.T) {
+	everyLock(t, func(t *testing.T, w *bubble.World) {
+		a := w.Client()
+		plan(a.Links, bubble.Fault{HoldRequest: 3 * ttl / 4})
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Millisecond, cancel)
+		_, err := a.Wait(ctx, "x")
+		require.ErrorIs(t, err, context.Canceled)
+		time.Sleep(3 * ttl / 4)
+		assert.Zero(t, w.Keys("x"))
+	})
+}
+
 func TestLateCleanUpMissesTheNextAttempt(t *testing.T) {
 	everyLock(t, func(t *testing.T, w *bubble.World) {
 		a := w.Client()
@@ -240,6 +307,32 @@ func TestFencesRise(t *testing.T) {
 			time.Sleep(ttl)
 		}
 	})
+}
+
+func TestFencesRiseBeyondWhatALuaNumberHolds(t *testing.T) {
+	bubble.Run(t, lock.Fenced, 1, func(t *testing.T, w *bubble.World) {
+		a := w.Client()
+		const start = int64(1) << 60
+		require.NoError(t, w.Servers[0].Set("x:fence", strconv.FormatInt(start, 10)))
+		for n := range int64(3) {
+			lease := a.Take("x")
+			assert.Equal(t, start+n+1, lease.(lock.Fencer).Fence())
+			require.NoError(t, lease.Release(t.Context()))
+		}
+	})
+}
+
+func TestFencedRefusesTheNameOfACounter(t *testing.T) {
+	bubble.Run(t, lock.Fenced, 1, func(t *testing.T, w *bubble.World) {
+		a := w.Client()
+		start := time.Now()
+		_, err := a.Wait(t.Context(), "x:fence")
+		requireUnknown(t, err)
+		require.ErrorContains(t, err, `the lock "x" counts its fencing tokens`)
+		assert.Zero(t, time.Since(start))
+		a.Take("x")
+	})
+	bubble.Run(t, lock.Reference, 1, func(_ *testing.T, w *bubble.World) { w.Client().Take("x:fence") })
 }
 
 func TestConstructorsRefuseNonsense(t *testing.T) {

@@ -1,9 +1,11 @@
 package lock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -14,8 +16,29 @@ import (
 // NewRedlock is [New] on several independent servers, not replicas of each
 // other: a lease needs a majority of them. It outlasts the loss of a minority,
 // provided that a server which has lost its data stays down for one TTL.
+//
+// It refuses two clients with one address. It cannot tell that two addresses
+// lead to one server.
 func NewRedlock(clients []redis.UniversalClient, ttl time.Duration) (*Mutex, error) {
+	for i, client := range clients {
+		if j := slices.IndexFunc(clients[:i], func(other redis.UniversalClient) bool { return sameServer(client, other) }); j >= 0 {
+			return nil, fmt.Errorf("lock: clients %d and %d are of one server, and Redlock needs independent ones", j, i)
+		}
+	}
 	return newMutex(ttl, slices.Clone(clients)...)
+}
+
+func sameServer(a, b redis.UniversalClient) bool {
+	return reflect.ValueOf(a).Comparable() && a == b || address(a) != "" && address(a) == address(b)
+}
+
+// address is empty for a client that finds its server by asking.
+func address(client redis.UniversalClient) string {
+	// go-redis gives every client of a Sentinel this address.
+	if direct, ok := client.(*redis.Client); ok && direct.Options().Addr != "FailoverClient" {
+		return direct.Options().Addr
+	}
+	return ""
 }
 
 // quorum is more than half, so that any two quorums share a node.
@@ -32,6 +55,8 @@ type tally struct {
 	// err is that of the first failed node, in the order of the nodes.
 	err     error
 	errNode int
+	// cancelled is when the caller's context ended, if answers were still awaited.
+	cancelled time.Time
 }
 
 func (t *tally) count(node int, err error) {
@@ -88,7 +113,9 @@ type vote struct {
 // ask puts a question to every node at once. Requests that are still under way
 // when it returns go on until the deadline, whether or not ctx is cancelled.
 func (m *Mutex) ask(ctx context.Context, deadline time.Time, question request) (t tally) {
-	if len(m.nodes) == 1 {
+	// go-redis does not break off a read for a cancelled context, so only a
+	// request that nobody can cancel is made in the caller's goroutine.
+	if len(m.nodes) == 1 && ctx.Done() == nil {
 		ctx, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
 		t.count(0, question(ctx, m.nodes[0]))
@@ -101,7 +128,12 @@ func (m *Mutex) ask(ctx context.Context, deadline time.Time, question request) (
 		deadline = sooner
 	}
 	shared, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
-	defer context.AfterFunc(ctx, cancel)()
+	defer context.AfterFunc(ctx, func() {
+		// A deadline of ctx is shared's too, and must end it with the same error.
+		if errors.Is(ctx.Err(), context.Canceled) {
+			cancel()
+		}
+	})()
 	votes := make(chan vote, len(m.nodes))
 	var finished atomic.Int64
 	for i, node := range m.nodes {
@@ -112,16 +144,29 @@ func (m *Mutex) ask(ctx context.Context, deadline time.Time, question request) (
 			}
 		}()
 	}
-	return m.collect(votes)
+	return m.collect(ctx, votes)
 }
 
 // collect waits for a majority to answer, and then briefly for the rest. A
 // fixed timeout for each node would be too long for a dead node or too short
-// for a busy machine.
-func (m *Mutex) collect(votes <-chan vote) (t tally) {
+// for a busy machine. Once ctx has ended the majority gets half the overtime,
+// so that a clean-up does not overtake the request that it is to undo.
+func (m *Mutex) collect(ctx context.Context, votes <-chan vote) (t tally) {
+	done := ctx.Done()
+	var giveUp <-chan time.Time
 	for t.yes+t.no < m.quorum() && t.failed <= len(m.nodes)-m.quorum() {
-		v := <-votes
-		t.count(v.node, v.err)
+		select {
+		case v := <-votes:
+			t.count(v.node, v.err)
+		case <-done:
+			done, giveUp, t.cancelled = nil, time.After(m.overtime()/2), time.Now()
+		case <-giveUp:
+			t.err = cmp.Or(t.err, ctx.Err())
+			return t
+		}
+	}
+	if t.yes+t.no+t.failed == len(m.nodes) {
+		return t
 	}
 	grace := time.NewTimer(min(m.ttl/10, 100*time.Millisecond))
 	defer grace.Stop()

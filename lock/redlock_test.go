@@ -4,12 +4,30 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockrig/lockrig/lock"
 	"github.com/lockrig/lockrig/lock/internal/bubble"
 )
+
+func TestRedlockRefusesOneServerTwice(t *testing.T) {
+	at := func(addr string, db int) *redis.Client { return redis.NewClient(&redis.Options{Addr: addr, DB: db}) }
+	watched := func(name string) *redis.Client {
+		return redis.NewFailoverClient(&redis.FailoverOptions{MasterName: name, SentinelAddrs: []string{"127.0.0.1:1"}})
+	}
+	a, b, otherDB, x, y := at("127.0.0.1:1", 0), at("127.0.0.1:2", 0), at("127.0.0.1:1", 1), watched("x"), watched("y")
+	for _, client := range []*redis.Client{a, b, otherDB, x, y} {
+		t.Cleanup(func() { _ = client.Close() })
+	}
+	for _, clients := range [][]redis.UniversalClient{{a, b, a}, {a, b, otherDB}, {x, y, x}} {
+		_, err := lock.NewRedlock(clients, ttl)
+		require.ErrorContains(t, err, "clients 0 and 2 are of one server")
+	}
+	_, err := lock.NewRedlock([]redis.UniversalClient{a, b, x, y}, ttl)
+	require.NoError(t, err)
+}
 
 func TestDeadMinorityCostsATenthOfTheTTL(t *testing.T) {
 	bubble.Run(t, lock.Redlock, 5, func(t *testing.T, w *bubble.World) {

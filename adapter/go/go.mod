@@ -1,6 +1,6 @@
 module github.com/lockrig/lockrig/adapter/go
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/lockrig/lockrig v0.0.0

@@ -1,6 +1,6 @@
 module example.com/ownlock
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/gomodule/redigo v1.9.3

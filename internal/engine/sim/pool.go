@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"runtime/metrics"
 	"strings"
 
 	"github.com/lockrig/lockrig/checker"
@@ -116,8 +117,8 @@ func startWorker(ctx context.Context, args []string) (*worker, error) {
 	}
 	w := &worker{log: &lastWords{}}
 	cmd := exec.Command(program, args...)
-	// One thread is faster here, and the setting lets each run seed the global generator.
-	cmd.Env = append(os.Environ(), workerEnv+"=1", "GOMAXPROCS=1", "GODEBUG="+os.Getenv("GODEBUG")+",randseednop=0")
+	// One thread is faster here.
+	cmd.Env = append(os.Environ(), workerEnv+"=1", "GOMAXPROCS=1", "GODEBUG="+seedable(os.Getenv("GODEBUG"), metrics.All()))
 	cmd.Stderr = w.log
 	in, err := cmd.StdinPipe()
 	if err != nil {

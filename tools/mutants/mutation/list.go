@@ -11,7 +11,7 @@ const (
 	ownerCheck = "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end\n"
 	px         = `"PX", l.ttl.Milliseconds(),`
 	newToken   = "uuid.NewString()"
-	increment  = "return redis.call('INCR', KEYS[2])"
+	increment  = "redis.call('INCR', KEYS[2])\nreturn redis.call('GET', KEYS[2])"
 )
 
 var (
@@ -64,7 +64,7 @@ var leases = []Mutant{
 		"defer cancel()\n\tl.nodes[0].Del(ctx, l.name)"}),
 	harmless("no-drift-margin", "the deadline holds while clocks agree; a fast server clock is a limit",
 		edit{mutex, "m.ttl / 100", "time.Duration(0)"}),
-	harmless("no-clean-up", "the key that it leaves expires", edit{mutex, "l.cleanUp(ctx)", ""}),
+	harmless("no-clean-up", "the key that it leaves expires", edit{mutex, "l.cleanUp(ctx, votes.cancelled)", ""}),
 	harmless("late-grant-accepted", "the lease states a deadline that has passed", edit{mutex, "err = errTooLate", ""}),
 }
 
