@@ -76,16 +76,20 @@ type conversation struct {
 }
 
 func converse(t *testing.T) *conversation {
+	return converseAs(t, func(l *fakeLocker) lock.Locker { return l }, Extend, Lost)
+}
+
+func converseAs(t *testing.T, wrap func(*fakeLocker) lock.Locker, can ...Ability) *conversation {
 	in, requests := io.Pipe()
 	answers, out := io.Pipe()
 	c := &conversation{t: t, requests: requests, answers: bufio.NewScanner(answers)}
-	s := &server{name: "fake 1.0", can: []Ability{Extend, Lost}, out: json.NewEncoder(out)}
+	s := &server{name: "fake 1.0", can: can, out: json.NewEncoder(out)}
 	s.factory = func(env lock.Env) (lock.Locker, error) {
 		if len(env.Nodes) > 1 {
 			return nil, errors.New("one node only")
 		}
 		c.locker = &fakeLocker{env: env, lost: make(chan struct{})}
-		return c.locker, nil
+		return wrap(c.locker), nil
 	}
 	served := make(chan error)
 	go func() { served <- s.serve(in) }()
@@ -102,11 +106,16 @@ func (c *conversation) expect(line string) {
 	assert.JSONEq(c.t, line, c.answers.Text())
 }
 
+func (c *conversation) tell(line string) {
+	c.t.Helper()
+	_, err := io.WriteString(c.requests, "\n"+line+"\n")
+	require.NoError(c.t, err)
+}
+
 // ask takes the fields of a request and of its answer, without the id.
 func (c *conversation) ask(request, answer string) {
 	c.t.Helper()
-	_, err := io.WriteString(c.requests, "\n"+`{"id":4,`+request+"}\n")
-	require.NoError(c.t, err)
+	c.tell(`{"id":4,` + request + `}`)
 	c.expect(`{"id":4,` + answer + `}`)
 }
 
@@ -173,6 +182,53 @@ func TestInitCutsOffTheOldLocker(t *testing.T) {
 	_, err = old.env.Nodes[0].Dial(t.Context(), "tcp", "ignored")
 	assert.ErrorIs(t, err, net.ErrClosed)
 	c.ask(`"op":"release","lease":"A"`, `"result":"unknown","error":"no lease \"A\""`)
+}
+
+// A kindLocker has every optional method. Its errors say which of its lockers was asked.
+type kindLocker struct {
+	*fakeLocker
+	path string
+}
+
+func (l kindLocker) Permits() int                   { return 3 }
+func (l kindLocker) Shared() lock.Locker            { return kindLocker{l.fakeLocker, l.path + " shared"} }
+func (l kindLocker) Thread(name string) lock.Locker { return kindLocker{l.fakeLocker, name} }
+
+func (l kindLocker) TryAcquire(context.Context, string) (lock.Lease, error) {
+	return nil, errors.New(l.path)
+}
+
+func converseWithEverything(t *testing.T, servers string) *conversation {
+	c := converseAs(t, func(l *fakeLocker) lock.Locker { return kindLocker{fakeLocker: l} }, Threads, Cancel, Clock, Reenter)
+	c.ask(`"op":"init","protocol":1,"ttl_ms":250,`+servers,
+		`"result":"ok","name":"fake 1.0","can":["threads","cancel","clock","reenter","wait","shared"],"ttl_ms":500,"permits":3`)
+	return c
+}
+
+func TestThreadsOverlapAndACallCanBeCancelled(t *testing.T) {
+	c := converseWithEverything(t, `"nodes":["redis://127.0.0.1:1"]`)
+	c.tell(`{"id":2,"op":"acquire","name":"a","lease":"A","wait_ms":600000,"thread":"one"}`)
+	c.ask(`"op":"acquire","name":"a","lease":"B","thread":"two"`, `"result":"unknown","error":"two"`)
+	c.tell(`{"event":"cancel","id":4}`)
+	c.ask(`"op":"acquire","name":"a","lease":"C","thread":"two","mode":"shared"`, `"result":"unknown","error":"two shared"`)
+	c.ask(`"op":"acquire","name":"a","lease":"D","thread":"two","mode":"intent"`, `"result":"unknown","error":"no such mode: \"intent\""`)
+	c.tell(`{"event":"cancel","id":2}`)
+	c.expect(`{"id":2,"result":"unknown","error":"context canceled"}`)
+}
+
+func TestTheClockIsOffset(t *testing.T) {
+	c := converseWithEverything(t, `"nodes":["redis://127.0.0.1:1"]`)
+	assert.WithinDuration(t, time.Now(), c.locker.env.Now(), time.Minute)
+	c.ask(`"op":"clock","offset_ms":-3600000`, `"result":"ok"`)
+	assert.WithinDuration(t, time.Now().Add(-time.Hour), c.locker.env.Now(), time.Minute)
+}
+
+func TestSentinelsOrAClusterTakeThePlaceOfNodes(t *testing.T) {
+	env := converseWithEverything(t, `"nodes":[],"sentinel":{"addrs":["127.0.0.1:1"],"master":"m"}`).locker.env
+	assert.Equal(t, []string{"127.0.0.1:1"}, env.Sentinel.SentinelAddrs)
+	assert.Equal(t, "m", env.Sentinel.MasterName)
+	env = converseWithEverything(t, `"nodes":[],"cluster":{"addrs":["127.0.0.1:2"]}`).locker.env
+	assert.Equal(t, []string{"127.0.0.1:2"}, env.Cluster.Addrs)
 }
 
 func TestInputThatIsNotTheProtocolEndsTheAdapter(t *testing.T) {

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/lockrig/lockrig/internal/subject/wire"
 	"github.com/lockrig/lockrig/lock"
 )
 
@@ -18,25 +21,17 @@ type run struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	locker lock.Locker
-	leases map[string]lock.Lease
+	offset atomic.Int64 // of the wall clock, in nanoseconds
+	leases sync.Map     // lock.Lease by lockrig's name for it
 }
 
-func newRun(factory lock.Factory, urls []string, ttl time.Duration) (*run, error) {
-	if len(urls) == 0 || ttl <= 0 {
-		return nil, errors.New("init needs nodes and ttl_ms")
-	}
-	r := &run{leases: map[string]lock.Lease{}}
-	env := lock.Env{TTL: ttl}
-	for i, url := range urls {
-		options, err := redis.ParseURL(url)
-		if err != nil {
-			return nil, fmt.Errorf("node %d is not a Redis URL", i+1) // err would quote a password
-		}
-		options.Dialer, options.ContextTimeoutEnabled = r.dialer(options.Addr), true
-		env.Nodes = append(env.Nodes, lock.Node{Addr: options.Addr, Dial: options.Dialer, Options: options})
+func newRun(factory lock.Factory, init wire.Request) (*run, error) {
+	r := new(run)
+	env, err := r.env(init)
+	if err != nil {
+		return nil, err
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
-	var err error
 	if r.locker, err = factory(env); err != nil {
 		r.cancel()
 		return nil, err
@@ -44,19 +39,45 @@ func newRun(factory lock.Factory, urls []string, ttl time.Duration) (*run, error
 	return r, nil
 }
 
-// dialer makes connections that end with the run, so that a locker which cannot
-// be closed still cannot reach a later run's servers.
-func (r *run) dialer(addr string) func(context.Context, string, string) (net.Conn, error) {
-	return func(ctx context.Context, _, _ string) (net.Conn, error) {
-		if r.ctx.Err() != nil {
-			return nil, net.ErrClosed
+func (r *run) env(init wire.Request) (lock.Env, error) {
+	env := lock.Env{TTL: time.Duration(init.TTLMs) * time.Millisecond, Now: r.now}
+	switch {
+	case env.TTL <= 0, len(init.Nodes) == 0 && init.Sentinel == nil && init.Cluster == nil:
+		return env, errors.New("init needs nodes and ttl_ms")
+	case init.Sentinel != nil:
+		env.Sentinel = &redis.FailoverOptions{
+			SentinelAddrs: init.Sentinel.Addrs, MasterName: init.Sentinel.Master, Dialer: r.dial, ContextTimeoutEnabled: true,
 		}
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
-		if err == nil {
-			context.AfterFunc(r.ctx, func() { _ = conn.Close() })
-		}
-		return conn, err
+	case init.Cluster != nil:
+		env.Cluster = &redis.ClusterOptions{Addrs: init.Cluster.Addrs, Dialer: r.dial, ContextTimeoutEnabled: true}
 	}
+	for i, url := range init.Nodes {
+		options, err := redis.ParseURL(url)
+		if err != nil {
+			return env, fmt.Errorf("node %d is not a Redis URL", i+1) // err would quote a password
+		}
+		addr := options.Addr
+		options.Dialer = func(ctx context.Context, _, _ string) (net.Conn, error) { return r.dial(ctx, "tcp", addr) }
+		options.ContextTimeoutEnabled = true
+		env.Nodes = append(env.Nodes, lock.Node{Addr: addr, Dial: options.Dialer, Options: options})
+	}
+	return env, nil
+}
+
+// now has no monotonic reading, which would hide a step.
+func (r *run) now() time.Time { return time.Now().Round(0).Add(time.Duration(r.offset.Load())) }
+
+// dial makes connections that end with the run, so that a locker which cannot
+// be closed still cannot reach a later run's servers.
+func (r *run) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	if r.ctx.Err() != nil {
+		return nil, net.ErrClosed
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+	if err == nil {
+		context.AfterFunc(r.ctx, func() { _ = conn.Close() })
+	}
+	return conn, err
 }
 
 // end does not wait for the locker to close, since its servers may be gone.
@@ -67,51 +88,88 @@ func (r *run) end() {
 	}
 }
 
-func (r *run) acquire(name, id string, wait time.Duration) (lease lock.Lease, err error) {
-	if waiter, ok := r.locker.(lock.Waiter); ok && wait > 0 {
-		ctx, cancel := context.WithTimeout(r.ctx, wait)
+// The optional methods of a Locker.
+type (
+	semaphore interface{ Permits() int }
+	sharer    interface{ Shared() lock.Locker }
+	threaded  interface{ Thread(name string) lock.Locker }
+)
+
+// describe adds what the locker's methods say to the answer to init.
+func (r *run) describe(answer *wire.Reply) {
+	if _, ok := r.locker.(lock.Waiter); ok {
+		answer.Can = append(answer.Can, wire.CanWait)
+	}
+	if _, ok := r.locker.(sharer); ok {
+		answer.Can = append(answer.Can, wire.CanShared)
+	}
+	if own, ok := r.locker.(interface{ TTL() time.Duration }); ok {
+		answer.TTLMs = new(float64(own.TTL().Milliseconds()))
+	}
+	if counted, ok := r.locker.(semaphore); ok {
+		answer.Permits = new(counted.Permits())
+	}
+}
+
+func (r *run) lockerOf(thread string) lock.Locker {
+	if owners, ok := r.locker.(threaded); ok {
+		return owners.Thread(thread)
+	}
+	return r.locker
+}
+
+func (r *run) acquire(ctx context.Context, locker lock.Locker, req wire.Request) (lease lock.Lease, err error) {
+	if req.Name == nil {
+		return nil, errors.New("acquire needs a name")
+	}
+	if readers, ok := locker.(sharer); ok && req.Mode == wire.ModeShared {
+		locker = readers.Shared()
+	} else if req.Mode != "" {
+		return nil, fmt.Errorf("no such mode: %q", req.Mode)
+	}
+	if waiter, ok := locker.(lock.Waiter); ok && req.WaitMs != nil && *req.WaitMs > 0 {
+		ctx, cancel := context.WithTimeout(ctx, time.Duration(*req.WaitMs)*time.Millisecond)
 		defer cancel()
-		if lease, err = waiter.Acquire(ctx, name); ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		if lease, err = waiter.Acquire(ctx, *req.Name); ctx.Err() != nil && errors.Is(err, context.DeadlineExceeded) {
 			err = lock.ErrBusy
 		}
 	} else {
-		lease, err = r.locker.TryAcquire(r.ctx, name)
+		lease, err = locker.TryAcquire(ctx, *req.Name)
 	}
 	if err == nil {
-		r.leases[id] = lease
+		r.leases.Store(req.Lease, lease)
 	}
 	return lease, err
 }
 
-func (r *run) extend(id string) (fields, error) {
-	extender, ok := r.leases[id].(lock.Extender)
+func (r *run) extend(ctx context.Context, id string) (wire.Reply, error) {
+	lease, _ := r.leases.Load(id)
+	extender, ok := lease.(lock.Extender)
 	if !ok {
-		return nil, fmt.Errorf("no lease %q that can be extended", id)
+		return wire.Reply{}, fmt.Errorf("no lease %q that can be extended", id)
 	}
-	if err := extender.Extend(r.ctx); err != nil {
-		return nil, err
+	if err := extender.Extend(ctx); err != nil {
+		return wire.Reply{}, err
 	}
-	return statedBy(r.leases[id]), nil
+	return statedBy(lease.(lock.Lease)), nil
 }
 
-func (r *run) release(id string) error {
-	lease, ok := r.leases[id]
+func (r *run) release(ctx context.Context, id string) error {
+	lease, ok := r.leases.LoadAndDelete(id)
 	if !ok {
 		return fmt.Errorf("no lease %q", id)
 	}
-	delete(r.leases, id)
-	return lease.Release(r.ctx)
+	return lease.(lock.Lease).Release(ctx)
 }
 
-func statedBy(lease lock.Lease) fields {
-	stated := fields{}
+func statedBy(lease lock.Lease) (stated wire.Reply) {
 	if deadliner, ok := lease.(lock.Deadliner); ok {
 		if until := deadliner.Until(); !until.IsZero() {
-			stated["until_ms"] = until.UnixMilli()
+			stated.UntilMs = new(float64(until.UnixMilli()))
 		}
 	}
 	if fencer, ok := lease.(lock.Fencer); ok {
-		stated["fence"] = fencer.Fence()
+		stated.Fence = new(fencer.Fence())
 	}
 	return stated
 }

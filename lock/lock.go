@@ -74,8 +74,16 @@ type Factory func(Env) (Locker, error)
 type Env struct {
 	// TTL is the lease to ask for.
 	TTL time.Duration
-	// Nodes are independent Redis servers. There is at least one.
+	// Nodes are independent Redis servers. There is at least one, unless Sentinel
+	// or Cluster is set.
 	Nodes []Node
+	// Sentinel is ready for [redis.NewFailoverClient], and nil on any other topology.
+	Sentinel *redis.FailoverOptions
+	// Cluster is ready for [redis.NewClusterClient], and nil on any other topology.
+	Cluster *redis.ClusterOptions
+	// Now is the client's wall clock, which a fault may offset or step. A lock that
+	// opts in reads the wall clock from it, and states its deadlines on it.
+	Now func() time.Time
 }
 
 // A Node is one Redis server, as one client reaches it.

@@ -64,7 +64,7 @@ func inFlight(ctx context.Context, t *testing.T, client *Client, script string) 
 		_, err := client.TryAcquire(ctx, script)
 		result <- err
 	}()
-	require.Eventually(t, func() bool { return client.program.pending.Load() != nil }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { return client.program.unanswered() != "" }, time.Minute, time.Millisecond)
 	return result
 }
 
@@ -167,11 +167,13 @@ func TestSetUpErrorsQuoteTheAdapter(t *testing.T) {
 		pool *Pool
 		want []string
 	}{
-		"missing":  {NewPool("lockrig-no-such-adapter"), []string{"exit status 127", "lockrig-no-such-adapter"}},
-		"dies":     {fakePool(t, "log no module named redis|die"), []string{"exit status 7", "no module named redis", `"op":"init"`}},
-		"chatters": {fakePool(t, "log starting|Welcome!|"+ok), []string{"Welcome!", "starting", "standard error"}},
-		"declines": {fakePool(t, `log why|{"id":1,"result":"unknown","error":"one node only"}`), []string{"one node only", "why"}},
-		"no lease": {fakePool(t, okWith("ttl_ms", 0)), []string{`"ttl_ms" must be`}},
+		"missing":       {NewPool("lockrig-no-such-adapter"), []string{"exit status 127", "lockrig-no-such-adapter"}},
+		"dies":          {fakePool(t, "log no module named redis|die"), []string{"exit status 7", "no module named redis", `"op":"init"`}},
+		"chatters":      {fakePool(t, "log starting|Welcome!|"+ok), []string{"Welcome!", "starting", "standard error"}},
+		"declines":      {fakePool(t, `log why|{"id":1,"result":"unknown","error":"one node only"}`), []string{"one node only", "why"}},
+		"no permit":     {fakePool(t, okWith("permits", 0)), []string{`"permits" must be`, `"permits":0`}},
+		"half a permit": {fakePool(t, okWith("permits", 1.5)), []string{`"permits" has the wrong type`}},
+		"no lease":      {fakePool(t, okWith("ttl_ms", 0)), []string{`"ttl_ms" must be`}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			defer c.pool.Close()
@@ -192,7 +194,7 @@ func TestStartGivesUpOnASilentAdapter(t *testing.T) {
 
 	pool.startLimit = ttl
 	_, err = pool.Start(t.Context(), nodes, ttl)
-	assert.ErrorContains(t, err, "no answer in 20ms")
+	assert.ErrorContains(t, err, "no answer in 20ms (is its standard output flushed")
 }
 
 func TestNonsenseIsAProtocolError(t *testing.T) {
@@ -225,7 +227,7 @@ func TestNonsenseIsAProtocolError(t *testing.T) {
 }
 
 func TestAHangOrAnExitIsACrash(t *testing.T) {
-	for script, want := range map[string]string{"nothing": "no answer in 200ms", "die": "exit status 7"} {
+	for script, want := range map[string]string{"nothing": "the lock hung: no answer in 200ms", "die": "exit status 7"} {
 		t.Run(script, func(t *testing.T) {
 			pool := fakePool(t, "log last words|"+ok)
 			if script == "nothing" {
@@ -239,6 +241,8 @@ func TestAHangOrAnExitIsACrash(t *testing.T) {
 				assert.ErrorContains(t, err, part)
 			}
 			assert.NotErrorAs(t, err, new(*ProtocolError))
+			assert.NotContains(t, err.Error(), "flush")
+			assert.Equal(t, script == "nothing", errors.Is(err, ErrHung))
 			assertGone(t, client)
 		})
 	}

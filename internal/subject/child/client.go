@@ -4,28 +4,27 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
+	"github.com/lockrig/lockrig/internal/subject/wire"
 	"github.com/lockrig/lockrig/lock"
 )
 
+// mainThread makes the calls of a Client itself.
+const mainThread = "main"
+
 // A Client is an adapter process for the length of one run. It is a
-// [lock.Locker] and a [lock.Waiter], and is safe for concurrent use; its calls
-// go to the adapter one at a time.
-//
-// A call outlives its context's deadline, since a wait may overshoot. It
-// returns at once when the client is killed or fails, or when its context is
-// cancelled; the adapter, which cannot be told of that, carries on with it.
+// [lock.Locker] and a [lock.Waiter], as its main [Thread], and is safe for concurrent use.
 type Client struct {
 	pool    *Pool
 	program *program
 	name    string
 	ttl     time.Duration
 	can     []string
-	turn    chan struct{} // full while a call is in flight, and after Done
+	permits int
 	failure chan struct{}
 	over    chan struct{} // closed by Done
 
@@ -33,8 +32,11 @@ type Client struct {
 	control sync.Mutex
 	paused  bool
 	done    bool
+	// calling is held for reading by each call in flight.
+	calling sync.RWMutex
 
 	mu     sync.Mutex
+	turns  map[string]chan struct{} // by thread; full while a call is in flight
 	leases map[string]*lease
 	err    error
 }
@@ -43,18 +45,21 @@ func newClient(pool *Pool, program *program) *Client {
 	return &Client{
 		pool:    pool,
 		program: program,
-		turn:    make(chan struct{}, 1),
 		failure: make(chan struct{}),
 		over:    make(chan struct{}),
+		turns:   map[string]chan struct{}{},
 		leases:  map[string]*lease{},
 	}
 }
 
-// introduce takes in the answer to init.
-func (c *Client) introduce(answer message, asked time.Duration) {
-	c.name, c.can, c.ttl = cmp.Or(printable(answer.Name), "adapter"), answer.Can, asked
+// describe takes in the answer to init.
+func (c *Client) describe(answer message, asked time.Duration) {
+	c.name, c.can, c.ttl, c.permits = cmp.Or(printable(answer.Name), "adapter"), answer.Can, asked, 1
 	if answer.TTLMs != nil {
 		c.ttl = time.Duration(*answer.TTLMs) * time.Millisecond
+	}
+	if answer.Permits != nil {
+		c.permits = *answer.Permits
 	}
 }
 
@@ -64,81 +69,92 @@ func (c *Client) Name() string { return c.name }
 // TTL is the lease that the adapter said it uses, or else the one asked for.
 func (c *Client) TTL() time.Duration { return c.ttl }
 
-// Can says whether the adapter listed an ability: "wait", "extend", "renew" or "lost".
+// Can says whether the adapter listed an ability, such as [wire.CanReenter].
 func (c *Client) Can(ability string) bool { return slices.Contains(c.can, ability) }
 
-// TryAcquire asks once. Its lease is a [lock.Extender], a [lock.Deadliner] and a
-// [lock.Watcher], whatever the adapter can do, and a [lock.Fencer] if it has a token.
+// Permits is how many leases of one name may run at once: 1, unless the adapter said more.
+func (c *Client) Permits() int { return c.permits }
+
+// TryAcquire is [Thread.TryAcquire] on the main thread.
 func (c *Client) TryAcquire(ctx context.Context, name string) (lock.Lease, error) {
-	return c.acquire(ctx, name, 0)
+	return c.Thread(mainThread).TryAcquire(ctx, name)
 }
 
-// Acquire has the adapter wait until ctx's deadline, and returns [lock.ErrBusy]
-// if the wait runs out. An adapter that cannot wait is asked once.
+// Acquire is [Thread.Acquire] on the main thread.
 func (c *Client) Acquire(ctx context.Context, name string) (lock.Lease, error) {
-	if !c.Can("wait") {
-		return c.acquire(ctx, name, 0)
-	}
-	if deadline, ok := ctx.Deadline(); ok {
-		return c.acquire(ctx, name, max(0, time.Until(deadline)))
-	}
-	for { // the protocol has no endless wait
-		if lease, err := c.acquire(ctx, name, answerTTLs*c.ttl); !errors.Is(err, lock.ErrBusy) {
-			return lease, err
-		}
-	}
+	return c.Thread(mainThread).Acquire(ctx, name)
 }
 
-func (c *Client) acquire(ctx context.Context, name string, wait time.Duration) (lock.Lease, error) {
-	l := &lease{client: c, id: "L" + strconv.FormatInt(c.program.leases.Add(1), 10)}
-	if c.Can("lost") {
-		l.lost = make(chan struct{})
-		c.watch(l) // before asking: the loss may be announced ahead of the grant
+// Shared is [Thread.Shared] on the main thread.
+func (c *Client) Shared() lock.Locker { return c.Thread(mainThread).Shared() }
+
+// SetClock sets the offset of the wall clock that the library sees. Deadlines that
+// it states are translated back. Unless the adapter has threads, this waits for a call in flight.
+func (c *Client) SetClock(ctx context.Context, offset time.Duration) error {
+	if !c.Can(wire.CanClock) {
+		return fmt.Errorf("the adapter cannot set its clock: %w", errors.ErrUnsupported)
 	}
-	answer, err := c.call(ctx, request{Op: "acquire", Name: &name, Lease: l.id, WaitMs: new(milliseconds(wait))}, wait, lock.ErrBusy)
-	if err != nil {
-		c.unwatch(l.id)
-		return nil, err
-	}
-	l.update(answer)
-	if answer.Fence != nil {
-		return fencedLease{l}, nil
-	}
-	return l, nil
+	_, err := c.call(ctx, wire.Request{Op: wire.OpClock, OffsetMs: new(offset.Milliseconds())}, 0)
+	return err
 }
 
-// call sends a request in its turn, and returns refusal if that is the answer.
-func (c *Client) call(ctx context.Context, req request, wait time.Duration, refusal error) (message, error) {
+// call sends a request once its thread has no other in flight.
+func (c *Client) call(ctx context.Context, req wire.Request, wait time.Duration) (message, error) {
 	cancelled, stop := cancellation(ctx)
 	defer stop()
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return message{}, ctx.Err()
 	}
+	turn := c.turn(req.Thread)
 	select {
-	case c.turn <- struct{}{}:
+	case turn <- struct{}{}:
 	case <-c.over:
 		return message{}, ErrKilled
 	case <-cancelled:
 		return message{}, ctx.Err()
 	}
 
+	// Either the adapter is told of a cancellation, or the caller leaves the call behind.
+	tell, leave := cancelled, cancelled
+	if c.Can(wire.CanCancel) && req.Op != wire.OpClock {
+		leave = nil
+	} else {
+		tell = nil
+	}
 	var answer message
 	finished := make(chan error, 1)
 	go func() {
 		var err error
-		answer, err = c.program.exchange(req, c.pool.answerLimit(wait, c.ttl))
-		<-c.turn
+		answer, err = c.exchange(req, wait, tell)
+		<-turn
 		finished <- err
 	}()
 	select {
 	case err := <-finished:
-		if err != nil {
-			return message{}, err
-		}
-		return answer, answer.outcome(refusal)
-	case <-cancelled:
+		return answer, err
+	case <-leave:
 		return message{}, ctx.Err()
 	}
+}
+
+func (c *Client) exchange(req wire.Request, wait time.Duration, cancelled <-chan struct{}) (message, error) {
+	c.calling.RLock()
+	defer c.calling.RUnlock()
+	select {
+	case <-c.over:
+		return message{}, ErrKilled
+	default:
+		return c.program.exchange(req, c.pool.answerLimit(wait, c.ttl), cancelled)
+	}
+}
+
+func (c *Client) turn(thread string) chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.turns[thread] == nil {
+		c.turns[thread] = make(chan struct{}, 1)
+	}
+	return c.turns[thread]
 }
 
 // cancellation is ctx.Done without the deadline.
@@ -204,14 +220,13 @@ func (c *Client) Done() {
 	}
 	c.done = true
 	close(c.over)
-	select {
-	case c.turn <- struct{}{}:
+	if c.calling.TryLock() {
+		c.calling.Unlock()
 		if c.resume() == nil && c.program.alive() {
 			c.program.client.Store(nil)
 			c.pool.putIdle(c.program)
 			return
 		}
-	default:
 	}
 	c.paused = false
 	c.program.kill()
@@ -223,7 +238,7 @@ func (c *Client) Failure() <-chan struct{} { return c.failure }
 
 // Err is nil until Failure is closed. It then quotes the line at fault and the end
 // of the log, safe for a terminal. It is a [*ProtocolError] unless the adapter
-// hung or exited.
+// exited, or it is [ErrHung].
 func (c *Client) Err() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

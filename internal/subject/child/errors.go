@@ -15,15 +15,18 @@ const (
 // ErrKilled is the error of a call whose client lockrig has killed or is done with.
 var ErrKilled = errors.New("the client was ended by lockrig")
 
+// ErrHung is the failure of an adapter that has answered before, and left a call unanswered.
+var ErrHung = errors.New("the lock hung")
+
 // A ProtocolError says that an adapter wrote something that the protocol does
 // not allow. That is a fault of the set-up, and says nothing about the lock.
 type ProtocolError struct {
-	reason, line, log string
+	reason, asked, wrote, log string
 }
 
 // Error quotes the line and the end of the adapter's log, safe for a terminal.
 func (e *ProtocolError) Error() string {
-	return "the adapter broke the protocol: " + e.reason + quote("it wrote", e.line) + quoteLog(e.log)
+	return "the adapter broke the protocol: " + e.reason + quote("it was sent", e.asked) + quote("it wrote", e.wrote) + quoteLog(e.log)
 }
 
 func quoteLog(log string) string { return quote("the end of its log", log) }

@@ -10,9 +10,15 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/lockrig/lockrig/internal/subject/wire"
 )
 
-const fakeVariable = "LOCKRIG_FAKE_ADAPTER"
+const (
+	fakeVariable = "LOCKRIG_FAKE_ADAPTER"
+	// otherVariable has the script for a cancel event and for setting the clock.
+	otherVariable = "LOCKRIG_FAKE_OTHER"
+)
 
 func TestMain(m *testing.M) {
 	if onInit, ok := os.LookupEnv(fakeVariable); ok {
@@ -28,12 +34,15 @@ func TestMain(m *testing.M) {
 func fakeAdapter(onInit string) {
 	scripts := map[string][]string{"": strings.Split(onInit, ";")}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		var req request
+		var req wire.Request
 		if err := json.Unmarshal(lines.Bytes(), &req); err != nil {
 			panic(err)
 		}
 		if req.Op == "acquire" {
 			scripts[req.Lease] = strings.Split(*req.Name, ";")
+		}
+		if req.Lease == "" && req.Op != wire.OpInit {
+			scripts["-"], req.Lease = []string{os.Getenv(otherVariable)}, "-"
 		}
 		script := scripts[req.Lease][0]
 		if len(scripts[req.Lease]) > 1 {

@@ -7,12 +7,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lockrig/lockrig/internal/subject/wire"
 	"github.com/lockrig/lockrig/lock"
 )
 
 // A lease is one grant that an adapter reported.
 type lease struct {
-	client *Client
+	thread *Thread // which was granted it, and makes its calls
 	id     string
 	lost   chan struct{} // nil unless the adapter signals losses
 
@@ -25,15 +26,15 @@ type lease struct {
 type fencedLease struct{ *lease }
 
 func (l *lease) Release(ctx context.Context) error {
-	_, err := l.client.call(ctx, request{Op: "release", Lease: l.id}, 0, lock.ErrNotHeld)
+	_, err := l.thread.call(ctx, wire.Request{Op: wire.OpRelease, Lease: l.id}, 0, lock.ErrNotHeld)
 	return err
 }
 
 func (l *lease) Extend(ctx context.Context) error {
-	if !l.client.Can("extend") {
+	if !l.thread.client.Can(wire.CanExtend) {
 		return fmt.Errorf("the adapter cannot extend: %w", errors.ErrUnsupported)
 	}
-	answer, err := l.client.call(ctx, request{Op: "extend", Lease: l.id}, 0, lock.ErrNotHeld)
+	answer, err := l.thread.call(ctx, wire.Request{Op: wire.OpExtend, Lease: l.id}, 0, lock.ErrNotHeld)
 	if err == nil {
 		l.update(answer)
 	}

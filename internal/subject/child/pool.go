@@ -9,7 +9,11 @@ import (
 	"maps"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/lockrig/lockrig/internal/subject/wire"
+	"github.com/lockrig/lockrig/lock"
 )
 
 const (
@@ -19,8 +23,8 @@ const (
 	answerTTLs     = 10
 	minAnswerLimit = 15 * time.Second
 	exitGrace      = time.Second
-	// longestTurn is how long a process that is slow to start keeps the next one waiting.
-	longestTurn = 3 * time.Second
+	// startSlotLimit is how long a process that is slow to start keeps the next one waiting.
+	startSlotLimit = 3 * time.Second
 )
 
 var errClosed = errors.New("the pool of adapters is closed")
@@ -31,9 +35,11 @@ type Pool struct {
 	command        string
 	startLimit     time.Duration
 	minAnswerLimit time.Duration
-	// starting has a place for each core. Dozens of interpreters that start at once
+	// starting has a slot for each core. Dozens of interpreters that start at once
 	// stall the runs in progress for longer than a lease, which can hide a bug.
 	starting chan struct{}
+	// answersCancelled says that one of the processes has answered a cancelled call.
+	answersCancelled atomic.Bool
 
 	mu       sync.Mutex
 	programs map[*program]bool
@@ -49,15 +55,24 @@ func NewPool(command string) *Pool {
 	}
 }
 
-// Start returns a client of the Redis nodes at addrs (host:port), whose leases
-// last for ttl. The caller must call its Done. Any error but ctx's is a set-up
-// error, safe for a terminal, that quotes the adapter.
+// Start is Open for the independent nodes at addrs (host:port).
 func (p *Pool) Start(ctx context.Context, addrs []string, ttl time.Duration) (*Client, error) {
+	env := lock.Env{TTL: ttl}
+	for _, addr := range addrs {
+		env.Nodes = append(env.Nodes, lock.Node{Addr: addr})
+	}
+	return p.Open(ctx, env)
+}
+
+// Open returns a client with env's TTL, of its sentinels, its cluster or else its
+// nodes. Only their addresses are used. The caller must call the client's Done.
+// Any error but ctx's is a set-up error, safe for a terminal, that quotes the adapter.
+func (p *Pool) Open(ctx context.Context, env lock.Env) (*Client, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	if used := p.takeIdle(); used != nil {
-		client, err := p.connect(ctx, used, addrs, ttl, p.answerLimit(0, ttl))
+		client, err := p.connect(ctx, used, initRequest(env), p.answerLimit(0, env.TTL))
 		if err == nil || ctx.Err() != nil {
 			return client, err
 		}
@@ -67,14 +82,14 @@ func (p *Pool) Start(ctx context.Context, addrs []string, ttl time.Duration) (*C
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	endTurn := sync.OnceFunc(func() { <-p.starting })
-	defer endTurn()
-	defer time.AfterFunc(longestTurn, endTurn).Stop()
+	freeSlot := sync.OnceFunc(func() { <-p.starting })
+	defer freeSlot()
+	defer time.AfterFunc(startSlotLimit, freeSlot).Stop()
 	fresh, err := p.spawn()
 	if err != nil {
 		return nil, fmt.Errorf("starting the adapter: %w", err)
 	}
-	return p.connect(ctx, fresh, addrs, ttl, p.startLimit)
+	return p.connect(ctx, fresh, initRequest(env), p.startLimit)
 }
 
 // Close ends every process, in use or not, and waits until they are gone.
@@ -87,7 +102,7 @@ func (p *Pool) Close() {
 	var ending sync.WaitGroup
 	for program := range programs {
 		if program.client.Load() == nil {
-			ending.Go(func() { program.dismiss(exitGrace) })
+			ending.Go(func() { program.stop(exitGrace) })
 		} else {
 			ending.Go(program.kill)
 		}
@@ -99,31 +114,46 @@ func (p *Pool) answerLimit(wait, ttl time.Duration) time.Duration {
 	return wait + max(answerTTLs*ttl, p.minAnswerLimit)
 }
 
-// connect sends init, and kills a program that does not accept it.
-func (p *Pool) connect(ctx context.Context, program *program, addrs []string, ttl, limit time.Duration) (*Client, error) {
-	req := request{Op: "init", Protocol: protocolVersion, TTLMs: milliseconds(ttl)}
-	for _, addr := range addrs {
-		req.Nodes = append(req.Nodes, "redis://"+addr)
+func initRequest(env lock.Env) wire.Request {
+	req := wire.Request{Op: wire.OpInit, Protocol: wire.Version, Nodes: []string{}, TTLMs: milliseconds(env.TTL)}
+	switch {
+	case env.Sentinel != nil:
+		req.Sentinel = &wire.Sentinel{Addrs: env.Sentinel.SentinelAddrs, Master: env.Sentinel.MasterName}
+	case env.Cluster != nil:
+		req.Cluster = &wire.Cluster{Addrs: env.Cluster.Addrs}
+	default:
+		for _, node := range env.Nodes {
+			req.Nodes = append(req.Nodes, "redis://"+node.Addr)
+		}
 	}
+	return req
+}
+
+// connect sends init, and kills a program that does not accept it.
+func (p *Pool) connect(ctx context.Context, program *program, req wire.Request, limit time.Duration) (*Client, error) {
 	client := newClient(p, program)
 	program.client.Store(client)
 
 	keep := context.AfterFunc(ctx, program.kill)
-	answer, err := program.exchange(req, limit)
+	answer, err := program.exchange(req, limit, nil)
 	if !keep() {
 		err = ctx.Err()
 	}
-	if err != nil || answer.Result != resultOK {
+	if err != nil || answer.Result != wire.OK {
 		program.kill()
 	}
 	if err != nil {
 		return nil, err
 	}
-	if answer.Result != resultOK {
-		return nil, fmt.Errorf("the adapter did not accept init%s%s%s",
+	if answer.Result != wire.OK {
+		var hint string
+		if req.Sentinel != nil || req.Cluster != nil {
+			hint = `, which has "sentinel" or "cluster" in place of "nodes" on this topology`
+		}
+		return nil, fmt.Errorf("the adapter did not accept init%s%s%s%s", hint,
 			quote("its error", answer.Error), quote("it wrote", answer.line), quoteLog(program.log.String()))
 	}
-	client.introduce(answer, time.Duration(req.TTLMs)*time.Millisecond)
+	client.describe(answer, time.Duration(req.TTLMs)*time.Millisecond)
 	return client, nil
 }
 
@@ -156,7 +186,7 @@ func (p *Pool) spawn() (*program, error) {
 	if p.closed {
 		return nil, errClosed
 	}
-	program, err := spawn(p.command)
+	program, err := spawn(p)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package child
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,37 +13,35 @@ import (
 	"github.com/lockrig/lockrig/internal/process"
 )
 
-// minRecheck keeps the wait for an answer from spinning while a process is paused close to its limit.
-const minRecheck = 10 * time.Millisecond
-
 // A program is one adapter process, which serves one Client after another.
 type program struct {
+	pool    *Pool
 	process *process.Process
 	stdin   io.WriteCloser
 	stdout  *io.PipeReader
 	log     process.Tail
 	running stopwatch
 
-	client  atomic.Pointer[Client] // nil while idle
-	pending atomic.Pointer[call]
-	calls   atomic.Int64
-	leases  atomic.Int64
+	client atomic.Pointer[Client] // nil while idle
+	leases atomic.Int64
+
+	mu            sync.Mutex
+	pending       map[int64]*call
+	lastID        int64
+	lastCancelled int64
+	answered      bool          // it has answered something, so it does flush its output
+	written       chan struct{} // closed once every line so far is written
+	clock         clock
 
 	ending sync.Once
 	ended  chan struct{}
 	err    error // why it ended; set before ended is closed
 }
 
-// A call is a request that awaits its answer.
-type call struct {
-	id     int64
-	line   string
-	answer chan message
-}
-
-func spawn(command string) (*program, error) {
-	p := &program{ended: make(chan struct{})}
-	cmd := shell(command)
+func spawn(pool *Pool) (*program, error) {
+	p := &program{pool: pool, pending: map[int64]*call{}, written: make(chan struct{}), ended: make(chan struct{})}
+	close(p.written)
+	cmd := shell(pool.command)
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -63,44 +60,6 @@ func spawn(command string) (*program, error) {
 	return p, nil
 }
 
-// exchange sends a request and waits for its answer. One runs at a time.
-func (p *program) exchange(req request, limit time.Duration) (message, error) {
-	req.ID = p.calls.Add(1)
-	line, err := json.Marshal(req)
-	if err != nil {
-		return message{}, err
-	}
-	c := &call{id: req.ID, line: string(line), answer: make(chan message, 1)}
-	p.pending.Store(c)
-	// An adapter that does not read must not block us. A failed write shows as an exit or a hang.
-	go func() { _, _ = io.WriteString(p.stdin, c.line+"\n") }()
-
-	due := p.running.elapsed() + limit
-	for left := limit; left > 0; left = due - p.running.elapsed() {
-		select {
-		case answer := <-c.answer:
-			return answer, nil
-		case <-p.ended:
-			return p.lastWord(c)
-		case <-time.After(max(left, minRecheck)):
-		}
-	}
-	if len(c.answer) == 0 {
-		p.crash(fmt.Sprintf("gave no answer in %v (is its standard output flushed after each line?)", limit.Round(time.Millisecond)))
-	}
-	return p.lastWord(c)
-}
-
-// lastWord prefers an answer that came just before the end.
-func (p *program) lastWord(c *call) (message, error) {
-	select {
-	case answer := <-c.answer:
-		return answer, nil
-	default:
-		return message{}, p.err
-	}
-}
-
 // read handles the adapter's output until the process has ended.
 func (p *program) read() {
 	lines := bufio.NewReaderSize(p.stdout, maxLine)
@@ -116,7 +75,7 @@ func (p *program) read() {
 			return
 		}
 		if err != nil {
-			p.crash("exited" + exitDetail(p.process.Err()))
+			p.crash(errors.New("the adapter exited"+exitDetail(p.process.Err())), p.unanswered())
 			return
 		}
 	}
@@ -143,27 +102,15 @@ func (p *program) receive(line string) error {
 		}
 		return nil
 	}
-	switch c := p.pending.Swap(nil); {
-	case c == nil:
-		return errors.New("it answered when nothing was asked")
-	case c.id != *m.ID:
-		return fmt.Errorf(`the answer must have the request's "id", %d`, c.id)
-	default:
-		c.answer <- m
-		return nil
-	}
+	return p.deliver(m)
 }
 
 func (p *program) reject(reason, line string) {
-	p.fail(func(log string) error { return &ProtocolError{reason: reason, line: line, log: log} })
+	p.fail(func(log string) error { return &ProtocolError{reason: reason, wrote: line, log: log} })
 }
 
-func (p *program) crash(how string) {
-	var asked string
-	if c := p.pending.Load(); c != nil {
-		asked = quote("it was asked", c.line)
-	}
-	p.fail(func(log string) error { return errors.New("the adapter " + how + asked + quoteLog(log)) })
+func (p *program) crash(how error, asked string) {
+	p.fail(func(log string) error { return fmt.Errorf("%w%s%s", how, quote("it was asked", asked), quoteLog(log)) })
 }
 
 // fail ends a program that went wrong by itself. The log is read after the kill, when it is whole.
@@ -193,8 +140,8 @@ func (p *program) destroy() {
 	p.process.Kill()
 }
 
-// dismiss lets an idle program exit at the end of its input, so that it can clean up.
-func (p *program) dismiss(grace time.Duration) {
+// stop lets an idle program exit at the end of its input, so that it can clean up.
+func (p *program) stop(grace time.Duration) {
 	_ = p.stdin.Close()
 	select {
 	case <-p.ended:
