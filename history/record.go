@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"time"
-	"unicode"
+
+	"github.com/lockrig/lockrig/internal/plain"
 )
 
 // A record reads the fields of one object after another.
@@ -86,17 +87,4 @@ func (r *record) reject(f field, cause error) {
 }
 
 // excerpt makes a piece of the input short and safe for a terminal.
-func excerpt(raw []byte) string {
-	const longest = 40
-	var out []rune
-	for _, c := range string(raw) {
-		if len(out) == longest {
-			return string(out) + "…"
-		}
-		if !unicode.IsPrint(c) {
-			c = ' '
-		}
-		out = append(out, c)
-	}
-	return string(out)
-}
+func excerpt(raw []byte) string { return plain.Excerpt(string(raw), 40) }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/scaffold"
 	"github.com/lockrig/lockrig/internal/suggest"
 )
@@ -33,11 +33,11 @@ It overwrites nothing.`,
 			}
 			var text strings.Builder
 			for _, file := range files {
-				fmt.Fprintln(&text, "Wrote", report.Plain(file))
+				fmt.Fprintln(&text, "Wrote", plain.Text(file))
 			}
 			text.WriteString("\nVerify it as it is, and then put your own lock where it is marked:\n\n")
 			for line := range strings.Lines(next) {
-				fmt.Fprintln(&text, " ", report.Plain(strings.TrimSpace(line)))
+				fmt.Fprintln(&text, " ", plain.Text(strings.TrimSpace(line)))
 			}
 			_, err = fmt.Fprint(cmd.OutOrStdout(), text.String())
 			return err

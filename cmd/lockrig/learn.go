@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/lockrig/lockrig/internal/course"
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/report"
 )
 
@@ -111,7 +112,7 @@ func (l *learner) present(cmd *cobra.Command, c *course.Course) error {
 	case l.json:
 		return c.JSON(out)
 	case l.page != "":
-		_, err := fmt.Fprintln(out, "Wrote", report.Plain(l.page))
+		_, err := fmt.Fprintln(out, "Wrote", plain.Text(l.page))
 		return err
 	case onTerminal(in) && onTerminal(out):
 		return c.Teach(out, report.StyleFor(out), waitForEnter(cmd.Context(), in, out))

@@ -17,7 +17,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/cobra"
 
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/run"
 )
 
@@ -94,10 +94,7 @@ func tidyUp(cmd *cobra.Command, runner *run.Runner) error {
 var credentials = regexp.MustCompile(`://\S*@`)
 
 func complain(stderr io.Writer, err error) {
-	lines := strings.Split(strings.TrimSpace(credentials.ReplaceAllString(err.Error(), "://…@")), "\n")
-	for i, line := range lines {
-		lines[i] = report.Plain(strings.ReplaceAll(line, "\t", "  "))
-	}
+	lines := plain.Lines(strings.TrimSpace(credentials.ReplaceAllString(err.Error(), "://…@")))
 	_, _ = fmt.Fprintln(stderr, "lockrig:", strings.Join(lines, "\n"))
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/search"
 )
 
@@ -38,7 +38,7 @@ func (m *meter) show(lock string, p search.Progress) {
 		return
 	}
 	m.shown = time.Now()
-	line := fmt.Sprintf("%s: %s (%s) %d", report.Plain(lock), p.Name, p.Engine, p.Runs)
+	line := fmt.Sprintf("%s: %s (%s) %d", plain.Text(lock), p.Name, p.Engine, p.Runs)
 	if p.Planned > 0 {
 		line += fmt.Sprintf(" of %d", p.Planned)
 	}

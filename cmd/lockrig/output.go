@@ -13,6 +13,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/outdir"
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/report"
 	"github.com/lockrig/lockrig/internal/result"
 )
@@ -99,7 +100,7 @@ func (o *output) compare(w io.Writer) error {
 	if err := report.Table(w, o.results, report.StyleFor(w)); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(w, "\n  Report  %s\n", report.Plain(path))
+	_, err = fmt.Fprintf(w, "\n  Report  %s\n", plain.Text(path))
 	return err
 }
 

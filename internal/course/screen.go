@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/report"
 )
 
@@ -19,11 +20,11 @@ type screen struct {
 
 // ANSI colours.
 const (
-	plain  = ""
-	bold   = "1"
-	faint  = "2"
-	yellow = "33"
-	cyan   = "36"
+	noColour = ""
+	bold     = "1"
+	faint    = "2"
+	yellow   = "33"
+	cyan     = "36"
 )
 
 const (
@@ -39,7 +40,7 @@ func (s *screen) flush(w io.Writer) error {
 }
 
 func (s *screen) paint(colour, text string) string {
-	if !s.Color || colour == plain {
+	if !s.Color || colour == noColour {
 		return text
 	}
 	return "\x1b[" + colour + "m" + text + "\x1b[0m"
@@ -76,11 +77,11 @@ func (s *screen) prose(markdown string) {
 		s.line("")
 		list, isList := strings.CutPrefix(paragraph, "- ")
 		if !isList {
-			s.hang(margin, len(margin), plain, paragraph)
+			s.hang(margin, len(margin), noColour, paragraph)
 			continue
 		}
 		for item := range strings.SplitSeq(list, "\n- ") {
-			s.hang(margin+"- ", len(margin)+2, plain, item)
+			s.hang(margin+"- ", len(margin)+2, noColour, item)
 		}
 	}
 }
@@ -118,7 +119,7 @@ func (s *screen) label(name string) string {
 }
 
 func (s *screen) field(name, text string) {
-	s.hang(s.label(name), len(margin)+labelWidth, plain, report.Plain(text))
+	s.hang(s.label(name), len(margin)+labelWidth, noColour, plain.Text(text))
 }
 
 // table aligns the first column to the left and the others to the right.

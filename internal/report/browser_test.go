@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockrig/lockrig/internal/plain"
 )
 
 //go:embed testdata/drive.js
@@ -83,8 +85,8 @@ func TestThePageInABrowser(t *testing.T) {
 	assert.InDelta(t, 4, saw.Zoom, 0.01)
 	assert.InDelta(t, 1, saw.ZoomAfterReset, 0.01)
 	assert.True(t, saw.StepInView)
-	assert.Contains(t, saw.Tip, Plain(hostile))
-	assert.Contains(t, saw.Text, Plain(hostile))
+	assert.Contains(t, saw.Tip, plain.Text(hostile))
+	assert.Contains(t, saw.Text, plain.Text(hostile))
 	assert.Equal(t, "allow-scripts", saw.Sandbox)
 	assert.Zero(t, saw.Injected)
 	assert.Zero(t, saw.Requests)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/result"
 )
 
@@ -42,7 +43,7 @@ func ttlCharts(rows []result.TTLRow) []chart {
 		return charts
 	}
 	return append(charts, ttlChart("Too long: mean stall after a crash", crashed, func(r result.TTLRow) (float64, string) {
-		return float64(r.MeanStall), lasting(r.MeanStall)
+		return float64(r.MeanStall), plain.Duration(r.MeanStall)
 	}))
 }
 
@@ -58,7 +59,7 @@ func ttlChart(title string, rows []result.TTLRow, measure func(result.TTLRow) (f
 		value, text := measure(row)
 		p := point{X: share(0.08 + 0.84*float64(i)/float64(max(len(rows)-1, 1))), Y: chartY(value, 0, high)}
 		if i%every == 0 {
-			p.Value, p.Tick = text, lasting(row.TTL)
+			p.Value, p.Tick = text, plain.Duration(row.TTL)
 		}
 		if i > 0 {
 			c.Lines = append(c.Lines, stroke{X1: c.Points[i-1].X, X2: p.X, Y1: c.Points[i-1].Y, Y2: p.Y})
@@ -78,7 +79,7 @@ func (t *trace) stockChart() *chart {
 	low, high := stockRange(readings)
 	place := func(at time.Duration, stock int64) point {
 		x := share(0.08 + 0.84*float64(at-start)/float64(max(last.at-start, 1)))
-		return point{x, chartY(float64(stock), float64(min(low, 0)), float64(high)), fmt.Sprint(stock), lasting(at - start)}
+		return point{x, chartY(float64(stock), float64(min(low, 0)), float64(high)), fmt.Sprint(stock), plain.Duration(at - start)}
 	}
 	c := &chart{Title: "The stock, until its last write", Axis: "time"}
 	for i, r := range readings[1:] {
@@ -119,7 +120,7 @@ type bar struct {
 }
 
 func newBar(label string, n, longest int) bar {
-	return bar{Plain(label), number(n), share(float64(n) / float64(max(longest, 1)))}
+	return bar{plain.Text(label), number(n), share(float64(n) / float64(max(longest, 1)))}
 }
 
 // funnelOf shows how many requests of a sale got how far.

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/lockrig/lockrig/checker"
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/result"
 )
 
@@ -145,9 +146,9 @@ func (b *pageBuilder) group(g group, open bool) groupView {
 	var views []*findingView
 	for i, f := range g.findings[:min(len(g.findings), mostListed)] {
 		v := &findingView{
-			Anomaly: Plain(string(f.Anomaly)), Severity: Plain(string(f.Severity)), Frequency: frequencyOf(f), Trigger: Plain(f.Trigger),
-			Summary: shorten(sentence(f.Summary), 4*messageWidth), Cause: Plain(f.Cause), Fix: Plain(f.Fix),
-			Replay: Plain(cmp.Or(f.Replay, f.Scenario)), Accept: Plain(acceptFlag(f)), Accepted: f.Accepted,
+			Anomaly: plain.Text(string(f.Anomaly)), Severity: plain.Text(string(f.Severity)), Frequency: frequencyOf(f), Trigger: plain.Text(f.Trigger),
+			Summary: shorten(sentence(f.Summary), 4*messageWidth), Cause: plain.Text(f.Cause), Fix: plain.Text(f.Fix),
+			Replay: plain.Text(cmp.Or(f.Replay, f.Scenario)), Accept: plain.Text(acceptFlag(f)), Accepted: f.Accepted,
 		}
 		views = append(views, v)
 		b.room -= 600 + len(v.Summary+v.Cause+v.Fix+v.Replay)

@@ -80,7 +80,7 @@ func TestTheTTLRangeIsPlotted(t *testing.T) {
 	out := page(t, ttlResult())
 	assert.Equal(t, 2, strings.Count(out, `class="chart"`))
 	assert.Contains(t, out, ">42.5%</text>")
-	assert.Contains(t, out, ">9.9 s</text>")
+	assert.Contains(t, out, ">9.9s</text>")
 }
 
 func TestARaceAndALeaseAreBothLegible(t *testing.T) {
@@ -89,7 +89,7 @@ func TestARaceAndALeaseAreBothLegible(t *testing.T) {
 	for i := 1; i < len(p.Badges); i++ {
 		assert.Greater(t, float64(p.Badges[i].X-p.Badges[i-1].X)*pageWidth, 30.0, "before step %d", i+1)
 	}
-	assert.Contains(t, page(t, failed(f)), "8.98 s squeezed")
+	assert.Contains(t, page(t, failed(f)), "8.98s squeezed")
 }
 
 func TestSVGIsWellFormedAndInert(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lockrig/lockrig/checker"
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/result"
 )
 
@@ -87,7 +88,7 @@ func junitCasesOf(r result.Result) []junitCase {
 	}
 	cases := []junitCase{{Name: "conclusive", Class: subjectOf(r), Output: facts.text.String()}}
 	if r.Verdict == checker.Inconclusive {
-		cases[0].Error = &junitProblem{Message: Plain(strings.Join(r.Doubts, "; ")), Type: string(r.Verdict)}
+		cases[0].Error = &junitProblem{Message: plain.Text(strings.Join(r.Doubts, "; ")), Type: string(r.Verdict)}
 	}
 	ts := traces{}
 	for _, g := range groupsOf(r) {
@@ -103,13 +104,13 @@ func junitCaseOf(r result.Result, f result.Finding, ts traces) junitCase {
 	p.story(f, ts.story(f))
 	p.explanation(f)
 	// CI systems follow a case by its name, so it holds nothing that varies between runs.
-	c := junitCase{Name: Plain(string(f.Anomaly) + "/" + string(f.Severity) + ": " + f.Cause), Class: subjectOf(r)}
+	c := junitCase{Name: plain.Text(string(f.Anomaly) + "/" + string(f.Severity) + ": " + f.Cause), Class: subjectOf(r)}
 	if f.Trigger != "" {
-		c.Name = Plain(string(f.Anomaly) + "/" + string(f.Severity) + ": " + f.Trigger)
+		c.Name = plain.Text(string(f.Anomaly) + "/" + string(f.Severity) + ": " + f.Trigger)
 	}
 	switch {
 	case fails(r, f):
-		c.Failure = &junitProblem{Message: Plain(f.Summary), Type: string(f.Anomaly), Text: p.text.String()}
+		c.Failure = &junitProblem{Message: plain.Text(f.Summary), Type: string(f.Anomaly), Text: p.text.String()}
 	case f.Accepted:
 		c.Skipped, c.Output = &junitProblem{Message: "accepted"}, p.text.String()
 	default:

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/result"
 )
 
@@ -93,7 +94,7 @@ func bullet(label, text string) string {
 // literal keeps text from being read as markup in the middle of a line.
 func literal(s string) string {
 	var b strings.Builder
-	for _, r := range strings.ReplaceAll(Plain(s), glue, " ") {
+	for _, r := range strings.ReplaceAll(plain.Text(s), glue, " ") {
 		if strings.ContainsRune("\\`*_[]<>|&~#$!", r) {
 			b.WriteByte('\\')
 		}
@@ -107,9 +108,9 @@ func code(s string) string {
 		return ""
 	}
 	if ticks := backticks(s, 1); len(ticks) > 1 {
-		return ticks + " " + Plain(s) + " " + ticks
+		return ticks + " " + plain.Text(s) + " " + ticks
 	}
-	return "`" + Plain(s) + "`"
+	return "`" + plain.Text(s) + "`"
 }
 
 // backticks gives a fence, at least so long, that s does not contain.

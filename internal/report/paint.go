@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/plain"
 )
 
 func (p *painter) period(from, to time.Duration) string {
@@ -19,7 +20,7 @@ func (p *painter) paintOwnership(it item) {
 	o, top := p.ownerships[it.index], p.Lanes[it.lane].Top
 	ending := ""
 	if o.last != none {
-		ending = "then " + Plain(string(p.detail(o.last).Change)) + after(" by ", name(p.detail(o.last).Client))
+		ending = "then " + plain.Text(string(p.detail(o.last).Change)) + after(" by ", name(p.detail(o.last).Client))
 	}
 	tip := join("\n", name(o.client)+" owns "+shorten(p.detail(o.first).RedisKey, messageWidth), p.period(o.from, o.to), ending)
 	b := p.box(o.from, o.to, top+barOffset, barHeight, "key "+p.colour(o.client), tip)

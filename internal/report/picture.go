@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/plain"
 )
 
 // A picture is a scene as SVG shapes. Its x coordinates are shares of the
@@ -172,8 +173,8 @@ func (p *painter) stackLanes() {
 func (p *painter) paintAxis() {
 	for _, l := range p.scale.lulls() {
 		middle, room := (p.x(l.from)+p.x(l.to))/2, p.x(l.to)-p.x(l.from)
-		p.Lines = append(p.Lines, stroke{p.x(l.from), p.x(l.to), p.Floor + 22, p.Floor + 22, "lull", lasting(l.to-l.from) + ", squeezed"})
-		p.label(middle, room+0.03, p.Floor+35, "lull centred", lasting(l.to-l.from)+" squeezed", lasting(l.to-l.from))
+		p.Lines = append(p.Lines, stroke{p.x(l.from), p.x(l.to), p.Floor + 22, p.Floor + 22, "lull", plain.Duration(l.to-l.from) + ", squeezed"})
+		p.label(middle, room+0.03, p.Floor+35, "lull centred", plain.Duration(l.to-l.from)+" squeezed", plain.Duration(l.to-l.from))
 	}
 	p.paintTicks()
 }

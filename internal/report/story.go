@@ -10,6 +10,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/plain"
 )
 
 const (
@@ -307,7 +308,7 @@ func (s *story) remark(step step) string {
 	if step.harm {
 		harm = string(s.finding.Anomaly)
 	}
-	return join("; ", after("fault: ", step.fault), cause, Plain(harm))
+	return join("; ", after("fault: ", step.fault), cause, plain.Text(harm))
 }
 
 // omission says that the story is not all that happened, if so.

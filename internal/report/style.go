@@ -5,12 +5,12 @@ import (
 	"io"
 	"os"
 	"runtime"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/mattn/go-runewidth"
 	"golang.org/x/term"
+
+	"github.com/lockrig/lockrig/internal/plain"
 )
 
 // A Style says how text is laid out. The zero Style is 100 columns without colour.
@@ -42,27 +42,12 @@ func StyleFor(w io.Writer) Style {
 	return style
 }
 
-// Plain makes s safe to print on one line of a terminal: control, bidirectional
-// and other invisible characters are shown as Go escapes.
-func Plain(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		// Persian, Indic scripts and emoji need the two joiners.
-		if unicode.IsGraphic(r) || r == '\u200c' || r == '\u200d' {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
-}
-
 // cells measures text in terminal columns, the same in every locale.
 var cells = &runewidth.Condition{StrictEmojiNeutral: true}
 
 // shorten makes s plain and at most width columns wide.
 func shorten(s string, width int) string {
-	return cells.Truncate(Plain(s), width, "…")
+	return cells.Truncate(plain.Text(s), width, "…")
 }
 
 // An ink is the parameter of an ANSI colour sequence.
@@ -121,7 +106,7 @@ func (p *printer) gap() {
 
 // hang prints text after lead, which is indent columns wide, and wraps it under itself.
 func (p *printer) hang(lead string, indent int, colour ink, text string) {
-	for _, line := range wrap(Plain(text), p.Width-indent) {
+	for _, line := range wrap(plain.Text(text), p.Width-indent) {
 		p.line(lead + p.paint(colour, line))
 		lead = spaces(indent)
 	}
@@ -145,7 +130,7 @@ func (p *printer) field(name, text string) {
 // copyable is a field that stays on one line, so that it can be pasted into a shell.
 func (p *printer) copyable(name, text string) {
 	if text != "" {
-		p.line(p.label(name) + p.paint(cyan, Plain(text)))
+		p.line(p.label(name) + p.paint(cyan, plain.Text(text)))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/result"
 )
 
@@ -93,7 +94,7 @@ func subjectOf(r result.Result) string {
 	return shorten(cmp.Or(r.Lock, r.Scenario, r.HistoryPath, "history"), messageWidth)
 }
 
-func verdictWord(r result.Result) string { return strings.ToUpper(Plain(string(r.Verdict))) }
+func verdictWord(r result.Result) string { return strings.ToUpper(plain.Text(string(r.Verdict))) }
 
 // headlineOf is what follows the verdict and the subject.
 func headlineOf(r result.Result) string {
@@ -126,7 +127,7 @@ func settingOf(r result.Result) string {
 	if r.Seed != 0 {
 		seed = fmt.Sprintf("seed %d", r.Seed)
 	}
-	return Plain(join(", ", r.Scenario, join(" on ", r.Engine, r.Server), seed))
+	return plain.Text(join(", ", r.Scenario, join(" on ", r.Engine, r.Server), seed))
 }
 
 func titleOf(f result.Finding) string {
@@ -134,7 +135,7 @@ func titleOf(f result.Finding) string {
 	if f.Accepted {
 		accepted = ", accepted"
 	}
-	return Plain(fmt.Sprintf("%s (%s%s)", f.Anomaly, f.Severity, accepted))
+	return plain.Text(fmt.Sprintf("%s (%s%s)", f.Anomaly, f.Severity, accepted))
 }
 
 func headingOf(f result.Finding) string { return join(", ", titleOf(f), frequencyOf(f)) }
@@ -146,7 +147,7 @@ func frequencyOf(f result.Finding) string {
 		seen = number(f.Count) + " times"
 	}
 	if f.Replays > 0 {
-		repeated = fmt.Sprintf("repeated %d of %d%s", f.Repeated, f.Replays, after(" on ", Plain(f.RepeatedOn)))
+		repeated = fmt.Sprintf("repeated %d of %d%s", f.Repeated, f.Replays, after(" on ", plain.Text(f.RepeatedOn)))
 	}
 	return join(", ", seen, repeated)
 }
@@ -183,7 +184,7 @@ func factsOf(r result.Result) []fact {
 	}
 	facts = slices.DeleteFunc(facts, func(f fact) bool { return f.Text == "" })
 	for i := range facts {
-		facts[i].Text = Plain(facts[i].Text)
+		facts[i].Text = plain.Text(facts[i].Text)
 	}
 	return facts
 }
@@ -193,7 +194,7 @@ func triedFacts(t *result.Tried, runs int) []fact {
 	for _, stage := range t.Stages {
 		engines.add(stage.Engine)
 	}
-	tried := []string{count(runs, "run") + " in " + lasting(t.Elapsed) + after(" of shard ", t.Shard)}
+	tried := []string{count(runs, "run") + " in " + plain.Duration(t.Elapsed) + after(" of shard ", t.Shard)}
 	for _, engine := range engines.names {
 		tried = append(tried, runsOn(t, engine))
 	}
@@ -211,7 +212,7 @@ func runsOn(t *result.Tried, engine string) string {
 	for _, stage := range t.Stages {
 		if sum := sums[stage.Name]; stage.Engine == engine {
 			names.add(stage.Name)
-			leases.add(strings.ReplaceAll(lasting(stage.TTL), " ", glue))
+			leases.add(plain.Duration(stage.TTL))
 			sums[stage.Name] = result.Stage{Runs: sum.Runs + stage.Runs, Planned: sum.Planned + stage.Planned}
 		}
 	}
@@ -269,10 +270,10 @@ func callCounts(s *result.Stats) string {
 	if s.Calls == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("%s in %s: %s, %s", number(s.Calls), lasting(s.Elapsed), count(s.Grants, "grant"), count(s.Refusals, "refusal"))
+	text := fmt.Sprintf("%s in %s: %s, %s", number(s.Calls), plain.Duration(s.Elapsed), count(s.Grants, "grant"), count(s.Refusals, "refusal"))
 	// A rate and percentiles of a handful of calls mean nothing.
 	if s.Calls >= 100 && s.P99 > 0 {
-		text += fmt.Sprintf("; %s a second; acquire p50 %s, p99 %s", number(int(s.Throughput)), lasting(s.P50), lasting(s.P99))
+		text += fmt.Sprintf("; %s a second; acquire p50 %s, p99 %s", number(int(s.Throughput)), plain.Duration(s.P50), plain.Duration(s.P99))
 	}
 	return text
 }
@@ -308,10 +309,10 @@ func ttlTable(rows []result.TTLRow) table {
 	for _, row := range rows {
 		mean, worst := "–", "–"
 		if row.Crashes > 0 {
-			mean, worst = lasting(row.MeanStall), lasting(row.MaxStall)
+			mean, worst = plain.Duration(row.MeanStall), plain.Duration(row.MaxStall)
 		}
 		t.Rows = append(t.Rows, []string{
-			lasting(row.TTL), number(row.Runs), number(row.Holds), percent(row.Overlaps, row.Holds), number(row.Crashes), mean, worst,
+			plain.Duration(row.TTL), number(row.Runs), number(row.Holds), percent(row.Overlaps, row.Holds), number(row.Crashes), mean, worst,
 		})
 	}
 	return t
@@ -336,9 +337,9 @@ func anomaliesOf(r result.Result, severity checker.Severity) []string {
 	var names nameSet
 	for _, g := range groupsOf(r) {
 		if f := g.first(); f.Severity == severity && f.Accepted {
-			names.add(Plain(string(f.Anomaly)) + " (accepted)")
+			names.add(plain.Text(string(f.Anomaly)) + " (accepted)")
 		} else if f.Severity == severity {
-			names.add(Plain(string(f.Anomaly)))
+			names.add(plain.Text(string(f.Anomaly)))
 		}
 	}
 	return names.names

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,20 +32,6 @@ func hostileResult() result.Result {
 	r.Lock, r.Scenario, r.Server, r.ReportPath, r.Doubts, r.Notes = hostile, hostile, hostile, hostile, []string{hostile}, []string{hostile}
 	r.Tried = &result.Tried{Stages: []result.Stage{{Name: hostile, Engine: hostile}}, Faults: map[string]int{hostile: 1}, Skipped: []string{hostile}, Shard: hostile}
 	return r
-}
-
-func TestPlain(t *testing.T) {
-	assert.Equal(t, `a\x1b[31m\n\u202e\u009b`, Plain("a\x1b[31m\n\u202e\u009b"))
-	assert.Equal(t, "票 é \\ 'x' a\u200cb", Plain("票 é \\ 'x' a\u200cb"))
-	assert.Equal(t, "\ufffd", Plain("\x9b"))
-}
-
-func TestLasting(t *testing.T) {
-	for d, want := range map[time.Duration]string{
-		0: "0 ns", 999: "999 ns", 999_600: "1 ms", 7900 * ms: "7.9 s", 250 * ms: "250 ms", 999_700 * ms: "16m40s", time.Hour: "1h0m0s",
-	} {
-		assert.Equal(t, want, lasting(d))
-	}
 }
 
 func TestStyleForAPipeHasNoColour(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/plain"
 )
 
 // Users' names and messages are cut to these widths, so that one cannot swamp a report.
@@ -30,27 +31,12 @@ func count(n int, noun string) string {
 	return number(n) + " " + noun
 }
 
-// lasting writes a duration to three digits.
-func lasting(d time.Duration) string {
-	if d >= 10*time.Minute {
-		return d.Round(time.Second).String()
-	}
-	value, unit := float64(d), "ns"
-	for _, larger := range []string{"µs", "ms", "s"} {
-		if value < 999.5 {
-			break
-		}
-		value, unit = value/1000, larger
-	}
-	return strconv.FormatFloat(value, 'g', 3, 64) + " " + unit
-}
-
-// briefly is lasting for the time between two events, whose nanoseconds untie may have made up.
+// briefly words the time between two events, whose nanoseconds untie may have made up.
 func briefly(d time.Duration) string {
 	if d < time.Microsecond {
-		return "under 1 µs"
+		return "under 1µs"
 	}
-	return lasting(d)
+	return plain.Duration(d)
 }
 
 func percent(part, whole int) string {

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unicode"
 
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/process"
 )
 
@@ -149,15 +149,9 @@ func (l *startLog) Write(p []byte) (int, error) {
 
 // end returns the last lines, to follow an error's text.
 func (l *startLog) end() string {
-	printable := strings.Map(func(r rune) rune {
-		if r != '\n' && !unicode.IsPrint(r) {
-			return -1
-		}
-		return r
-	}, l.String())
-	if printable == "" {
+	lines := plain.Lines(l.String())
+	if len(lines) == 0 {
 		return ""
 	}
-	lines := strings.Split(printable, "\n")
 	return "; its log ends:\n  " + strings.Join(lines[max(0, len(lines)-logLines):], "\n  ")
 }

@@ -2,9 +2,9 @@ package child
 
 import (
 	"errors"
-	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/lockrig/lockrig/internal/plain"
 )
 
 const (
@@ -45,21 +45,4 @@ func quote(label, text string) string {
 }
 
 // printable makes one bounded line of text, in which nothing can steer a terminal.
-func printable(text string) string {
-	var out strings.Builder
-	count := 0
-	for _, r := range text {
-		if count++; count > maxQuotedRunes {
-			return out.String() + "…"
-		}
-		switch {
-		case r == '\t':
-			out.WriteString("  ")
-		case unicode.IsPrint(r):
-			out.WriteRune(r)
-		default:
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
-}
+func printable(text string) string { return plain.Excerpt(text, maxQuotedRunes) }
