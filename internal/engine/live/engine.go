@@ -27,11 +27,11 @@ const Name = "live"
 // engine is a [rig.Engine].
 type engine struct {
 	// ctx outlives an interruption, so that the run can be wound up.
-	ctx   context.Context
-	loop  *loop.Loop
-	lab   *Lab
-	site  *site
-	links map[linkName]*link
+	ctx     context.Context
+	loop    *loop.Loop
+	pool    *Lab
+	servers *serverSet
+	links   map[linkName]*link
 	// lost tells the run that a node is gone.
 	lost map[int]func(error)
 
@@ -51,39 +51,41 @@ type link struct {
 	downs int
 	// faulted says that a fault has ever touched it, and so may break its connections.
 	faulted atomic.Bool
+	// resets counts the faults in force that reset its connections.
+	resets atomic.Int32
 }
 
-func (k *link) shift(downs int) error {
+func (k *link) addDowns(downs int) error {
 	k.faulted.Store(true)
 	k.downs += downs
 	return k.SetDown(k.downs > 0)
 }
 
-func (e *engine) Names() (string, string) { return Name, e.site.nodes[0].Name() }
+func (e *engine) Names() (string, string) { return Name, e.servers.nodes[0].Name() }
 
 func (e *engine) server(node int) server.Server {
 	if node == history.Store {
-		return e.site.store
+		return e.servers.store
 	}
-	return e.site.nodes[node-1]
+	return e.servers.nodes[node-1]
 }
 
 func (e *engine) dial(ctx context.Context, addr string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
-	e.noteStarvation(err)
+	e.noteSocketLimit(err)
 	return conn, err
 }
 
 func (e *engine) Listen(client string, node int, accept func(tap.End) tap.End) (string, rig.Dial, error) {
-	proxies := e.lab.proxies
+	proxies := e.pool.proxies
 	if node == history.Store {
-		proxies = e.lab.local
+		proxies = e.pool.local
 	}
 	through, err := proxies.Open(e.server(node).Addr())
 	if err != nil {
 		return "", nil, err
 	}
-	through.OnFailure(e.giveUp)
+	through.OnFailure(e.fail)
 	e.links[linkName{client, node}] = &link{Link: through}
 	listener, err := proxy.Listen()
 	if err != nil {
@@ -108,7 +110,7 @@ func (e *engine) serve(listener net.Listener, accept func(tap.End) tap.End) {
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
-			e.noteStarvation(err)
+			e.noteSocketLimit(err)
 			return
 		}
 		sender := newSocket()
@@ -124,29 +126,44 @@ func (e *engine) serve(listener net.Listener, accept func(tap.End) tap.End) {
 func (e *engine) Connect(client string, node int, replies tap.End) tap.End {
 	upstream := newSocket()
 	// A running toxiproxy can deadlock if a toxic comes or goes while it has replies that nobody reads.
-	upstream.lingers = e.lab.proxies != e.lab.local
+	upstream.lingers = e.pool.proxies != e.pool.local
 	go func() {
 		k := e.links[linkName{client, node}]
-		conn, err := e.dial(e.ctx, k.Addr())
-		if err == nil {
-			conn, err = e.server(node).Prepare(e.ctx, conn)
+		conn, err := e.server(node).Dial(e.ctx, k.Addr())
+		e.noteSocketLimit(err)
+		if err != nil || upstream.carry(e.ctx, e.loop, conn, &fullDetector{End: replies, engine: e, node: node}) {
+			e.diagnose(k, node, err)
 		}
-		if err != nil || upstream.carry(e.ctx, e.loop, conn, &doorman{End: replies, engine: e, node: node}) {
-			e.inquire(k, node, err)
+		// The embedded toxiproxy can only close, and a running one resets only its newer connections.
+		if k.resets.Load() > 0 {
+			e.loop.Do(func() { tap.Reset(replies) })
+		} else {
+			e.loop.Do(replies.Close)
 		}
-		e.loop.Do(replies.Close)
 	}()
+	if db := e.server(node).Database(); db != witness.AllDatabases {
+		return oneDatabase{End: upstream, db: db, refuse: e.fail}
+	}
 	return upstream
 }
 
 func (e *engine) AddToxic(client string, node int, toxic inject.Toxic) (func() error, error) {
 	k := e.links[linkName{client, node}]
 	if toxic.Kind == nemesis.LinkDown {
-		return func() error { return k.shift(-1) }, k.shift(1)
+		return func() error { return k.addDowns(-1) }, k.addDowns(1)
 	}
 	k.faulted.Store(true)
 	kind, attributes := toxic.Toxiproxy()
-	return k.Add(proxy.Toxic{Type: kind, Downstream: toxic.Downstream, Attributes: attributes})
+	var resets int32
+	if toxic.Kind == nemesis.Reset {
+		resets = 1
+	}
+	k.resets.Add(resets)
+	remove, err := k.Add(proxy.Toxic{Type: kind, Downstream: toxic.Downstream, Attributes: attributes})
+	return func() error {
+		defer k.resets.Add(-resets)
+		return remove()
+	}, err
 }
 
 func (e *engine) Watch(node int, observe func(witness.Observation), lost func(error)) error {
@@ -179,14 +196,14 @@ func (e *engine) eachLink(node int, do func(*link) error) (err error) {
 
 // Stop takes the links down first, so that no client reaches whoever gets the port next.
 func (e *engine) Stop(node int) error {
-	return errors.Join(e.eachLink(node, func(k *link) error { return k.shift(1) }), e.server(node).Stop(e.ctx))
+	return errors.Join(e.eachLink(node, func(k *link) error { return k.addDowns(1) }), e.server(node).Stop(e.ctx))
 }
 
 func (e *engine) Start(node int, keepData bool) error {
 	if err := e.server(node).Start(e.ctx, keepData); err != nil {
 		return err
 	}
-	return e.eachLink(node, func(k *link) error { return k.shift(-1) })
+	return e.eachLink(node, func(k *link) error { return k.addDowns(-1) })
 }
 
 func (e *engine) Failover(node int) error {
@@ -194,7 +211,7 @@ func (e *engine) Failover(node int) error {
 	if err := s.Failover(e.ctx); err != nil {
 		return err
 	}
-	return e.eachLink(node, func(k *link) error { return errors.Join(k.Retarget(s.Addr()), k.shift(-1)) })
+	return e.eachLink(node, func(k *link) error { return errors.Join(k.Retarget(s.Addr()), k.addDowns(-1)) })
 }
 
 func (e *engine) close() error {

@@ -13,8 +13,8 @@ import (
 
 // What follows a failure of the rig itself would be blamed on the lock, so each one ends the run.
 
-// giveUp ends the run with a set-up error. The first one counts.
-func (e *engine) giveUp(err error) {
+// fail ends the run with a set-up error. The first one counts.
+func (e *engine) fail(err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.failure == nil && e.ctx.Err() == nil {
@@ -23,58 +23,58 @@ func (e *engine) giveUp(err error) {
 	}
 }
 
-// explainStarvation adds the remedy to an error that says that descriptors or ports ran out.
-func explainStarvation(err error) error {
-	if !isStarvation(err) {
+// explainSocketLimit adds the remedy to an error that says that descriptors or ports ran out.
+func explainSocketLimit(err error) error {
+	if !isSocketLimit(err) {
 		return err
 	}
 	return fmt.Errorf("lockrig ran out of sockets (see ulimit -n): %w", err)
 }
 
-func isStarvation(err error) bool {
+func isSocketLimit(err error) bool {
 	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.EADDRNOTAVAIL)
 }
 
-func (e *engine) noteStarvation(err error) {
-	if isStarvation(err) {
-		e.giveUp(err)
+func (e *engine) noteSocketLimit(err error) {
+	if isSocketLimit(err) {
+		e.fail(err)
 	}
 }
 
-// A doorman looks at the first thing that a server says, which is how one that is full turns a connection away.
-type doorman struct {
+// A fullDetector looks at the first thing that a server says, which is how one that is full turns a connection away.
+type fullDetector struct {
 	tap.End
 	engine *engine
 	node   int
 	heard  bool
 }
 
-func (d *doorman) Write(b []byte) {
+func (d *fullDetector) Write(b []byte) {
 	if !d.heard && bytes.HasPrefix(b, []byte("-"+server.FullReply)) {
-		d.engine.giveUp(fmt.Errorf("cannot use Redis at %s: %w", d.engine.server(d.node).Addr(), server.ErrFull))
+		d.engine.fail(fmt.Errorf("cannot use Redis at %s: %w", d.engine.server(d.node).Addr(), server.ErrFull))
 	}
 	d.heard = true
 	d.End.Write(b)
 }
 
-// inquire finds out why a connection that no fault has touched broke, before
+// diagnose finds out why a connection that no fault has touched broke, before
 // its client hears of it. Refusal is the error if it could not be made at all.
 //
 // The witness would tell of a dead server too, but the store has none, nor has a node that denies it.
-func (e *engine) inquire(k *link, node int, refusal error) {
+func (e *engine) diagnose(k *link, node int, refusal error) {
 	if k.faulted.Load() || e.ctx.Err() != nil {
 		return
 	}
 	err := e.server(node).Check(e.ctx)
 	switch {
 	case k.faulted.Load():
-	case isStarvation(err), errors.Is(err, server.ErrFull):
-		e.giveUp(err)
+	case isSocketLimit(err), errors.Is(err, server.ErrFull):
+		e.fail(err)
 	case err != nil && node == history.Store:
-		e.giveUp(fmt.Errorf("the store was lost in mid-run: %w", err))
+		e.fail(fmt.Errorf("the store was lost in mid-run: %w", err))
 	case err != nil:
 		e.loop.Do(func() { e.lost[node](err) })
 	case refusal != nil:
-		e.giveUp(fmt.Errorf("a link to %s failed, though no fault was aimed at it: %w", e.server(node).Addr(), refusal))
+		e.fail(fmt.Errorf("a link to %s failed, though no fault was aimed at it: %w", e.server(node).Addr(), refusal))
 	}
 }

@@ -17,6 +17,8 @@ type socket struct {
 	mu      sync.Mutex
 	queue   net.Buffers
 	closing bool
+	// resets makes the close a TCP reset.
+	resets  bool
 	changed chan struct{}
 	// lingers makes Close end only the writing, and leaves the rest to the peer.
 	lingers bool
@@ -24,9 +26,17 @@ type socket struct {
 
 func newSocket() *socket { return &socket{changed: make(chan struct{}, 1)} }
 
-func (s *socket) Write(b []byte) { s.update(func() { s.queue = append(s.queue, b) }) }
+func (s *socket) Write(b []byte) {
+	s.update(func() {
+		if !s.closing {
+			s.queue = append(s.queue, b)
+		}
+	})
+}
 
 func (s *socket) Close() { s.update(func() { s.closing = true }) }
+
+func (s *socket) Reset() { s.update(func() { s.closing, s.resets = true, true }) }
 
 func (s *socket) update(change func()) {
 	s.mu.Lock()
@@ -67,11 +77,14 @@ func (s *socket) drain(ctx context.Context, conn net.Conn) {
 		case <-s.changed:
 		}
 		s.mu.Lock()
-		queue, closing := s.queue, s.closing
+		queue, closing, resets := s.queue, s.closing, s.resets
 		s.queue = nil
 		s.mu.Unlock()
 		// After a failed write the reader still takes what has arrived, and then fails too.
 		_, _ = queue.WriteTo(conn)
+		if tcp, ok := conn.(*net.TCPConn); ok && resets {
+			_ = tcp.SetLinger(0)
+		}
 		if closing {
 			s.hangUp(conn)
 			return

@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	toxics.Register(weatherType, new(weather))
+	toxics.Register(chainType, new(toxicChain))
 	// The bandwidth toxic traces through the global logger. The other levels stay
 	// on for a program that imports lockrig and logs through it too.
 	log.Logger = log.Logger.Level(max(log.Logger.GetLevel(), zerolog.DebugLevel))
@@ -28,7 +28,7 @@ func Embedded() *Proxies {
 
 type embeddedRoute struct {
 	proxy                *toxiproxy.Proxy
-	upstream, downstream *weather
+	upstream, downstream *toxicChain
 	down                 bool
 	failure              failureLog
 }
@@ -38,10 +38,10 @@ func openEmbedded(server *toxiproxy.ApiServer, upstream string) (route, error) {
 	logger := zerolog.New(&r.failure).Level(zerolog.WarnLevel)
 	r.proxy.Logger = &logger
 	var err error
-	if r.upstream, err = addWeather(r.proxy, "upstream"); err != nil {
+	if r.upstream, err = addChain(r.proxy, "upstream"); err != nil {
 		return nil, err
 	}
-	if r.downstream, err = addWeather(r.proxy, "downstream"); err != nil {
+	if r.downstream, err = addChain(r.proxy, "downstream"); err != nil {
 		return nil, err
 	}
 	return r, ports.bind(func(addr string) (string, func(), error) {
@@ -51,12 +51,12 @@ func openEmbedded(server *toxiproxy.ApiServer, upstream string) (route, error) {
 	})
 }
 
-func addWeather(proxy *toxiproxy.Proxy, stream string) (*weather, error) {
-	added, err := proxy.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(`{"type":%q,"stream":%q}`, weatherType, stream)))
+func addChain(proxy *toxiproxy.Proxy, stream string) (*toxicChain, error) {
+	added, err := proxy.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(`{"type":%q,"stream":%q}`, chainType, stream)))
 	if err != nil {
 		return nil, err
 	}
-	w := added.Toxic.(*weather)
+	w := added.Toxic.(*toxicChain)
 	w.changed = make(chan struct{})
 	w.setDown(false)
 	return w, nil

@@ -11,14 +11,14 @@ const (
 	restingPorts = 2048
 )
 
-// A portRota chooses the ports of short-lived listeners, of which runs need thousands a minute.
+// A portPool chooses the ports of short-lived listeners, of which runs need thousands a minute.
 //
 // The system alone does that badly, in two ways. It may give out a port again at
 // once, while an idle adapter still reconnects to it, and the adapter's commands
 // would then count in another run. And it passes over a port for as long as any
 // connection to it is in TIME_WAIT, so it runs out, though such a port can be had
 // by its number.
-type portRota struct {
+type portPool struct {
 	rest int
 
 	mu      sync.Mutex
@@ -26,13 +26,13 @@ type portRota struct {
 	resting map[string]bool
 }
 
-var ports = &portRota{rest: restingPorts}
+var ports = &portPool{rest: restingPorts}
 
 // A binder starts to listen. It returns the address that it got, and how to stop.
 type binder func(addr string) (bound string, stop func(), err error)
 
 // bind leaves listen bound to a rested port, or else to a new one.
-func (r *portRota) bind(listen binder) error {
+func (r *portPool) bind(listen binder) error {
 	if addr, ok := r.takeRested(); ok {
 		if _, _, err := listen(addr); err == nil {
 			return nil
@@ -47,7 +47,7 @@ func (r *portRota) bind(listen binder) error {
 	}
 }
 
-func (r *portRota) takeRested() (addr string, ok bool) {
+func (r *portPool) takeRested() (addr string, ok bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.queue) <= r.rest {
@@ -58,14 +58,14 @@ func (r *portRota) takeRested() (addr string, ok bool) {
 	return addr, true
 }
 
-func (r *portRota) isResting(addr string) bool {
+func (r *portPool) isResting(addr string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.resting[addr]
 }
 
 // retire goes before the listener's close, so that the port is never free and not resting.
-func (r *portRota) retire(addr string) {
+func (r *portPool) retire(addr string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.resting == nil {
@@ -79,8 +79,8 @@ func (r *portRota) retire(addr string) {
 // Listen listens on a loopback port that neither it nor an embedded link has used lately.
 func Listen() (net.Listener, error) { return ports.listen() }
 
-func (r *portRota) listen() (net.Listener, error) {
-	l := &rotaListener{rota: r}
+func (r *portPool) listen() (net.Listener, error) {
+	l := &pooledListener{pool: r}
 	err := r.bind(func(addr string) (_ string, _ func(), err error) {
 		if l.Listener, err = net.Listen("tcp", addr); err != nil {
 			return "", nil, err
@@ -93,12 +93,12 @@ func (r *portRota) listen() (net.Listener, error) {
 	return l, nil
 }
 
-type rotaListener struct {
+type pooledListener struct {
 	net.Listener
-	rota *portRota
+	pool *portPool
 }
 
-func (l *rotaListener) Close() error {
-	l.rota.retire(l.Addr().String())
+func (l *pooledListener) Close() error {
+	l.pool.retire(l.Addr().String())
 	return l.Listener.Close()
 }

@@ -10,10 +10,10 @@ import (
 
 func TestPortsRestAndThenServeAgain(t *testing.T) {
 	const rest, listeners = 300, 1500
-	rota := &portRota{rest: rest}
+	pool := &portPool{rest: rest}
 	lastUse := map[string]int{}
 	for i := range listeners {
-		l, err := rota.listen()
+		l, err := pool.listen()
 		require.NoError(t, err)
 		if last, used := lastUse[l.Addr().String()]; used {
 			require.Greater(t, i-last, rest)
@@ -28,9 +28,9 @@ func TestARestedPortThatIsTakenIsPassedOver(t *testing.T) {
 	stranger, err := net.Listen("tcp", anyPort)
 	require.NoError(t, err)
 	defer func() { _ = stranger.Close() }()
-	rota := &portRota{}
-	rota.retire(stranger.Addr().String())
-	l, err := rota.listen()
+	pool := &portPool{}
+	pool.retire(stranger.Addr().String())
+	l, err := pool.listen()
 	require.NoError(t, err)
 	assert.NotEqual(t, stranger.Addr(), l.Addr())
 	assert.NoError(t, l.Close())

@@ -30,7 +30,7 @@ func (t Toxic) stream() string {
 // toxiproxy would ignore, and values that would crash or hang it.
 func (t Toxic) build() (*toxics.ToxicWrapper, error) {
 	built := &toxics.ToxicWrapper{Type: t.Type}
-	if t.Type == weatherType || toxics.New(built) == nil {
+	if t.Type == chainType || toxics.New(built) == nil {
 		return nil, errors.New("toxiproxy has no such toxic")
 	}
 	attributes, err := json.Marshal(t.Attributes)

@@ -52,7 +52,7 @@ func Attach(ctx context.Context, rawURL string) (Server, error) {
 		return nil, fmt.Errorf("cannot use Redis at %s: %w", t.addr, err)
 	}
 	c := newClient(t.dial)
-	return &attached{target: t, name: name, client: c, watcher: watcher{db: t.db}, events: eventsSetting{client: c}}, nil
+	return &attached{target: t, name: name, client: c, watcher: watcher{db: t.db}, events: eventsSetting{client: c, probe: eventsProbe{client: c, db: t.db}}}, nil
 }
 
 // greet returns the server's name, if it is one that a lock can use.
@@ -98,8 +98,10 @@ func (s *attached) Persist(context.Context) error                   { return err
 func (s *attached) Replicate(context.Context, *proxy.Proxies) error { return errNotOurs }
 func (s *attached) Failover(context.Context) error                  { return errNotOurs }
 
-func (s *attached) Prepare(ctx context.Context, conn net.Conn) (net.Conn, error) {
-	conn, err := s.target.prepare(ctx, conn)
+func (s *attached) Database() int { return s.target.db }
+
+func (s *attached) Dial(ctx context.Context, addr string) (net.Conn, error) {
+	conn, err := s.target.dialVia(ctx, addr)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use Redis at %s: %w", s.Addr(), err)
 	}
@@ -236,6 +238,7 @@ func (s *attached) Close() error {
 	s.closed = true
 	defer s.client.close()
 	s.watcher.detach()
+	s.events.probe.close()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	err := s.events.restore(ctx)

@@ -70,9 +70,7 @@ func TestAttachedKeepsToItsDatabaseAndKeys(t *testing.T) {
 	defer func() { assert.NoError(t, proxies.Close()) }()
 	link, err := proxies.Open(s.Addr())
 	require.NoError(t, err)
-	conn, err := dialTCP(t.Context(), link.Addr())
-	require.NoError(t, err)
-	conn, err = s.Prepare(t.Context(), conn)
+	conn, err := s.Dial(t.Context(), link.Addr())
 	require.NoError(t, err)
 	defer func() { _ = conn.Close() }()
 
@@ -162,7 +160,7 @@ func TestDeniedCommandsBlindTheWitnessOnly(t *testing.T) {
 		err := s.Watch(func(observation) {}, nil)
 		var blind *BlindError
 		require.ErrorAs(t, err, &blind, rules)
-		assert.Equal(t, denied+" is denied (NOPERM)", blind.Reason)
+		assert.Contains(t, blind.Reason, denied+" is denied (NOPERM)")
 		assert.Equal(t, "xE", events(t, theirs), rules)
 
 		do(t, s, "SET", "run:k", "v")
@@ -173,6 +171,22 @@ func TestDeniedCommandsBlindTheWitnessOnly(t *testing.T) {
 	}
 	_, err := attach(t, asUser(t, theirs, "-get")).Do(t.Context(), "GET", "k")
 	assertNoCredentials(t, err)
+}
+
+func TestEventsThatAreOnNeedNoConfig(t *testing.T) {
+	theirs := usersServer(t)
+	url := asUser(t, theirs, "-config") + "/2"
+	do(t, theirs, "CONFIG", "SET", eventsOption, "Kg$lshz")
+	assert.ErrorAs(t, attach(t, url).Watch(func(observation) {}, nil), new(*BlindError), "expiries would go unseen")
+
+	do(t, theirs, "CONFIG", "SET", eventsOption, "KA")
+	s := attach(t, url)
+	n := watch(t, s)
+	do(t, s, "SET", "k", "v")
+	assert.Contains(t, n.changes(), wrote("k", 0))
+	do(t, theirs, "CONFIG", "SET", eventsOption, "")
+	assert.ErrorContains(t, s.Sync(t.Context()), eventsOption)
+	assert.Equal(t, "1", do(t, s, "DBSIZE").Text)
 }
 
 // The rules are those of docs/your-servers.md.

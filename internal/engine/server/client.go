@@ -73,15 +73,16 @@ func (c *client) ping(ctx context.Context) error {
 	return nil
 }
 
+// DoVia is [Server.Do] on a new connection by way of addr.
+func DoVia(ctx context.Context, s Server, addr string, args ...string) (resp.Value, error) {
+	c := newClient(func(ctx context.Context) (net.Conn, error) { return s.Dial(ctx, addr) })
+	defer c.close()
+	return c.do(ctx, args...)
+}
+
 // Ping makes round trips to a server on a new connection, for its caller to time. It stops at the first that fails.
 func Ping(ctx context.Context, s Server, times int) {
-	c := newClient(func(ctx context.Context) (net.Conn, error) {
-		conn, err := dialTCP(ctx, s.Addr())
-		if err != nil {
-			return nil, err
-		}
-		return s.Prepare(ctx, conn)
-	})
+	c := newClient(func(ctx context.Context) (net.Conn, error) { return s.Dial(ctx, s.Addr()) })
 	defer c.close()
 	for range times {
 		if c.ping(ctx) != nil {
@@ -141,21 +142,33 @@ func roundTrip(ctx context.Context, conn net.Conn, args ...string) (reply resp.V
 	if _, err := conn.Write(resp.AppendCommand(nil, args...)); err != nil {
 		return resp.Value{}, err
 	}
-	var received []byte
-	for {
-		received = slices.Grow(received, max(512, len(received)))
-		n, readErr := conn.Read(received[len(received):cap(received)])
-		received = received[:len(received)+n]
-		switch size, err := resp.Frame(received); {
+	return (&replyReader{conn: conn}).next()
+}
+
+// A replyReader reads one message after another.
+type replyReader struct {
+	conn     net.Conn
+	received []byte
+}
+
+func (r *replyReader) next() (resp.Value, error) {
+	for readErr := error(nil); ; {
+		switch size, err := resp.Frame(r.received); {
 		case err != nil:
 			return resp.Value{}, err
-		case size > 0 && bytes.HasPrefix(received, []byte("-"+FullReply)):
+		case size > 0 && bytes.HasPrefix(r.received, []byte("-"+FullReply)):
 			return resp.Value{}, ErrFull
 		case size > 0:
-			return resp.Parse(received[:size])
+			frame := r.received[:size]
+			r.received = r.received[size:]
+			return resp.Parse(frame)
 		case readErr != nil:
 			return resp.Value{}, readErr
 		}
+		r.received = slices.Grow(r.received, max(512, len(r.received)))
+		var n int
+		n, readErr = r.conn.Read(r.received[len(r.received):cap(r.received)])
+		r.received = r.received[:len(r.received)+n]
 	}
 }
 

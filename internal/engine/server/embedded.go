@@ -87,9 +87,14 @@ func (s *inProcess) Name() string       { return embedded.Name }
 func (s *inProcess) Addr() string       { return loopback(s.port) }
 func (s *inProcess) Can(a Ability) bool { return a == Faults }
 
-func (s *inProcess) Prepare(_ context.Context, conn net.Conn) (net.Conn, error) { return conn, nil }
-func (s *inProcess) Replicate(context.Context, *proxy.Proxies) error            { return errNoReplica }
-func (s *inProcess) Failover(context.Context) error                             { return errNoReplica }
+func (s *inProcess) Database() int { return witness.AllDatabases }
+
+func (s *inProcess) Dial(ctx context.Context, addr string) (net.Conn, error) {
+	return dialTCP(ctx, addr)
+}
+
+func (s *inProcess) Replicate(context.Context, *proxy.Proxies) error { return errNoReplica }
+func (s *inProcess) Failover(context.Context) error                  { return errNoReplica }
 
 // locked runs f with the lock held, unless the server is closed.
 func (s *inProcess) locked(f func() error) error {

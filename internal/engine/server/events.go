@@ -24,6 +24,8 @@ const (
 // and lapses by itself when a lockrig dies.
 type eventsSetting struct {
 	client *client
+	// probe stands in for CONFIG GET where the setting cannot be read or set.
+	probe eventsProbe
 
 	owed       bool // whether there is something to restore
 	original   string
@@ -45,16 +47,31 @@ func (e *eventsSetting) get(ctx context.Context) (string, error) {
 
 // check fails if the events are off. It alone may run beside the other methods.
 func (e *eventsSetting) check(ctx context.Context) error {
+	if e.probe.inUse() {
+		return e.probe.check(ctx)
+	}
 	flags, err := e.get(ctx)
 	if err == nil && !eventsAreOn(flags) {
-		return errors.New("somebody changed " + eventsOption + " during the run")
+		return errEventsOff
 	}
 	return err
 }
 
-// enable reads the flags before the channels, and joins before it sets the
-// flags. So whoever sees flags that another lockrig set sees its channel too.
+// enable turns the events on or, where CONFIG is denied, finds out whether they are.
 func (e *eventsSetting) enable(ctx context.Context) error {
+	err := e.configure(ctx)
+	if denied, ok := errors.AsType[*BlindError](err); ok {
+		if e.probe.start(ctx) == nil {
+			return nil
+		}
+		denied.Reason += ", and keyspace events are not on (set " + eventsOption + " to KA)"
+	}
+	return err
+}
+
+// configure reads the flags before the channels, and joins before it sets the
+// flags. So whoever sees flags that another lockrig set sees its channel too.
+func (e *eventsSetting) configure(ctx context.Context) error {
 	flags, err := e.get(ctx)
 	if err != nil {
 		return err

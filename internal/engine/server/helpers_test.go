@@ -43,9 +43,7 @@ func do(t testing.TB, s Server, args ...string) resp.Value {
 
 func connect(t testing.TB, s Server) net.Conn {
 	t.Helper()
-	conn, err := dialTCP(t.Context(), s.Addr())
-	require.NoError(t, err)
-	conn, err = s.Prepare(t.Context(), conn)
+	conn, err := s.Dial(t.Context(), s.Addr())
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn
@@ -60,8 +58,8 @@ func send(t testing.TB, conn net.Conn, args ...string) resp.Value {
 	return reply
 }
 
-// A notebook keeps what a witness says.
-type notebook struct {
+// An observer keeps what a witness says.
+type observer struct {
 	t      testing.TB
 	server Server
 	lost   chan error
@@ -69,9 +67,9 @@ type notebook struct {
 	seen   []witness.Observation
 }
 
-func watch(t testing.TB, s Server) *notebook {
+func watch(t testing.TB, s Server) *observer {
 	t.Helper()
-	n := &notebook{t: t, server: s, lost: make(chan error, 8)}
+	n := &observer{t: t, server: s, lost: make(chan error, 8)}
 	require.NoError(t, s.Watch(func(o witness.Observation) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
@@ -81,7 +79,7 @@ func watch(t testing.TB, s Server) *notebook {
 }
 
 // take syncs, and returns what has been observed since the last take.
-func (n *notebook) take() []witness.Observation {
+func (n *observer) take() []witness.Observation {
 	n.t.Helper()
 	require.NoError(n.t, n.server.Sync(n.t.Context()))
 	n.mu.Lock()
@@ -91,7 +89,7 @@ func (n *notebook) take() []witness.Observation {
 	return seen
 }
 
-func (n *notebook) changes() []witness.Change {
+func (n *observer) changes() []witness.Change {
 	n.t.Helper()
 	var changes []witness.Change
 	for _, o := range n.take() {
@@ -100,7 +98,7 @@ func (n *notebook) changes() []witness.Change {
 	return changes
 }
 
-func (n *notebook) awaitLoss() error {
+func (n *observer) awaitLoss() error {
 	n.t.Helper()
 	select {
 	case err := <-n.lost:

@@ -43,7 +43,7 @@ func launchLocal(ctx context.Context, program string) (Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a folder for the server: %w", err)
 	}
-	s := &local{program: program, root: root, removeRoot: remove}
+	s := &local{program: program, root: root, removeRoot: remove, watcher: watcher{db: witness.AllDatabases}}
 	if err := s.firstStart(ctx); err != nil {
 		_ = s.Close()
 		return nil, err
@@ -81,7 +81,9 @@ func (s *local) Name() string     { return s.name }
 func (s *local) Addr() string     { return loopback(int(s.port.Load())) }
 func (s *local) Can(Ability) bool { return true }
 
-func (s *local) Prepare(_ context.Context, conn net.Conn) (net.Conn, error) { return conn, nil }
+func (s *local) Database() int { return witness.AllDatabases }
+
+func (s *local) Dial(ctx context.Context, addr string) (net.Conn, error) { return dialTCP(ctx, addr) }
 
 func (s *local) Do(ctx context.Context, args ...string) (resp.Value, error) {
 	in := s.running.Load()
@@ -167,16 +169,16 @@ func (s *local) stop(ctx context.Context) error {
 	if in == nil {
 		return nil
 	}
-	s.lastLook(ctx, in)
+	s.freezeAndSync(ctx, in)
 	s.killPrimary()
 	var err error
 	s.releasePort, err = holdPort(ctx, int(s.port.Load()))
 	return err
 }
 
-// lastLook freezes the data and then syncs. A write that ran between a plain
+// freezeAndSync freezes the data and then syncs. A write that ran between a plain
 // sync and the kill could be acknowledged to its client, yet never observed.
-func (s *local) lastLook(ctx context.Context, in *instance) {
+func (s *local) freezeAndSync(ctx context.Context, in *instance) {
 	if !s.watcher.alive() {
 		return
 	}

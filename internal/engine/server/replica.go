@@ -68,7 +68,7 @@ func (s *local) Failover(ctx context.Context) error {
 			return errors.New("the server has no replica to fail over to")
 		}
 		if in := s.running.Load(); in != nil {
-			s.lastLook(ctx, in)
+			s.freezeAndSync(ctx, in)
 		}
 		s.killPrimary()
 		// Closing the link loses what it holds, where removing its toxic would deliver it.

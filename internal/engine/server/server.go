@@ -23,9 +23,11 @@ type Server interface {
 	Name() string
 	// Addr is the host:port for toxiproxy to reach. Only Failover changes it.
 	Addr() string
-	// Prepare readies a fresh connection to the server, made through toxiproxy or
-	// not, with the TLS, AUTH and SELECT that its URL asks for. It closes conn if it fails.
-	Prepare(ctx context.Context, conn net.Conn) (net.Conn, error)
+	// Dial connects to the server by way of addr, which is Addr or a link to it, with
+	// the TLS, AUTH and SELECT that its URL asks for.
+	Dial(ctx context.Context, addr string) (net.Conn, error)
+	// Database is the only one that lockrig may use on a user's server, or else [witness.AllDatabases].
+	Database() int
 	// Do runs a command as a stranger to the run. An error reply is returned both
 	// as the value and as the error.
 	Do(ctx context.Context, args ...string) (resp.Value, error)

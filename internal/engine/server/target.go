@@ -92,17 +92,15 @@ func tlsConfig(host string, query url.Values) (*tls.Config, error) {
 	return config, nil
 }
 
-func (t *target) dial(ctx context.Context) (net.Conn, error) {
+func (t *target) dial(ctx context.Context) (net.Conn, error) { return t.dialVia(ctx, t.addr) }
+
+func (t *target) dialVia(ctx context.Context, addr string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	conn, err := dialTCP(ctx, t.addr)
+	conn, err := dialTCP(ctx, addr)
 	if err != nil {
 		return nil, fmt.Errorf("it is unreachable: %w", err)
 	}
-	return t.prepare(ctx, conn)
-}
-
-func (t *target) prepare(ctx context.Context, conn net.Conn) (net.Conn, error) {
 	if t.tls != nil {
 		secure := tls.Client(conn, t.tls)
 		if err := secure.HandshakeContext(ctx); err != nil {

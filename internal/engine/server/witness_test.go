@@ -58,7 +58,8 @@ func TestWitnessTellsWhatEachCommandDid(t *testing.T) {
 	} {
 		args := strings.Fields(step.command)
 		require.False(t, send(t, conn, args...).IsError(), step.command)
-		assert.Equal(t, observations{{Peer: conn.LocalAddr().String(), Args: args, Changes: step.want}}, n.take())
+		want := observation{Peer: conn.LocalAddr().String(), Args: args, Changes: step.want, Fields: witness.FieldsOf(args, time.Now())}
+		assert.Equal(t, observations{want}, n.take())
 	}
 }
 
@@ -152,6 +153,35 @@ func TestWitnessReportsExpiryWithNoCommandToFollow(t *testing.T) {
 		assert.Equal(t, changes{wrote("k", 20*time.Millisecond)}, (<-seen).Changes)
 		assert.Equal(t, witness.Observation{Changes: changes{{Key: "k", Effect: witness.Expired}}}, <-seen)
 	})
+}
+
+func TestWitnessWatchesEveryDatabaseOfOurOwn(t *testing.T) {
+	onBoth(t, func(t *testing.T, s Server) {
+		n, conn := watch(t, s), connect(t, s)
+		send(t, conn, "SELECT", "3")
+		send(t, conn, "SET", "k", "v")
+		send(t, conn, "EVAL", "redis.call('select', 5) return redis.call('hset', 'h', 'f', 1)", "0")
+		seen := n.take()
+		require.Len(t, seen, 4)
+		assert.Equal(t, []any{3, changes{wrote("k", 0)}}, []any{seen[1].DB, seen[1].Changes})
+		assert.Equal(t, []any{5, &witness.Fields{Key: "h", Names: []string{"f"}, Effect: witness.Wrote}}, []any{seen[3].DB, seen[3].Fields})
+	})
+}
+
+func TestWitnessNamesTheFieldThatExpired(t *testing.T) {
+	s := launchReal(t)
+	if _, err := s.Do(t.Context(), "HPTTL", "h", "FIELDS", "1", "f"); err != nil {
+		t.Skip("this server has no TTLs on fields")
+	}
+	expired := make(chan []string, 8)
+	require.NoError(t, s.Watch(func(o witness.Observation) {
+		if o.Fields != nil && o.Fields.Effect == witness.Expired {
+			expired <- o.Fields.Names
+		}
+	}, nil))
+	do(t, s, "HSETEX", "h", "PX", "600000", "FIELDS", "1", "stays", "v")
+	do(t, s, "HSETEX", "h", "PX", "20", "FIELDS", "1", "goes", "v")
+	assert.Equal(t, []string{"goes"}, <-expired)
 }
 
 func TestWitnessReportsEviction(t *testing.T) {

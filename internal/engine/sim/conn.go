@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/lockrig/lockrig/internal/rig/loop"
@@ -18,6 +19,8 @@ type conn struct {
 	in   bytes.Buffer
 	// eof says that the other side has closed, and closed that this one has.
 	eof, closed bool
+	// reset says that the other side has reset it.
+	reset bool
 	// deadline is on the loop's clock, if hasDeadline.
 	deadline    time.Duration
 	hasDeadline bool
@@ -39,6 +42,11 @@ func (i inbound) Close() {
 	i.signal()
 }
 
+func (i inbound) Reset() {
+	i.reset = true
+	i.signal()
+}
+
 func (c *conn) signal() {
 	select {
 	case c.changed <- struct{}{}:
@@ -56,6 +64,8 @@ func (c *conn) Read(b []byte) (int, error) {
 			return 0, c.failure("read", net.ErrClosed)
 		case c.in.Len() > 0:
 			return c.in.Read(b)
+		case c.reset:
+			return 0, c.failure("read", syscall.ECONNRESET)
 		case c.eof:
 			return 0, io.EOF
 		case c.hasDeadline && c.loop.Now() >= c.deadline:
@@ -75,6 +85,9 @@ func (c *conn) Write(b []byte) (int, error) {
 	defer c.loop.Unlock()
 	if c.closed {
 		return 0, c.failure("write", net.ErrClosed)
+	}
+	if c.reset {
+		return 0, c.failure("write", syscall.ECONNRESET)
 	}
 	if len(b) > 0 {
 		c.out.Write(bytes.Clone(b))

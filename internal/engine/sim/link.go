@@ -46,7 +46,7 @@ func (s *stream) Write(b []byte) {
 		case nemesis.BlackHole:
 			return
 		case nemesis.Reset:
-			s.loop.At(s.loop.Now()+t.Delay, s.rank, s.circuit.sever)
+			s.loop.At(s.loop.Now()+t.Delay, s.rank, s.circuit.reset)
 			return
 		case nemesis.Latency:
 			delay += max(t.Delay-t.Jitter+s.below(2*t.Jitter), 0)
@@ -103,6 +103,11 @@ func (c *circuit) sever() {
 	c.hangUp()
 	c.up.sever()
 	c.down.sever()
+}
+
+func (c *circuit) reset() {
+	c.down.resets = true
+	c.sever()
 }
 
 func (k *link) sever() {

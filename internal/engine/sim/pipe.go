@@ -22,6 +22,8 @@ type pipe struct {
 	queue  []chunk
 	timer  *loop.Timer
 	closed bool
+	// resets says that the stream ends with a reset.
+	resets bool
 }
 
 // A chunk is some bytes or, with none, the end of the stream.
@@ -44,6 +46,11 @@ func (p *pipe) below(limit time.Duration) time.Duration {
 func (p *pipe) Write(b []byte) { p.send(b, 0) }
 
 func (p *pipe) Close() { p.send(nil, 0) }
+
+func (p *pipe) Reset() {
+	p.resets = p.resets || !p.closed
+	p.Close()
+}
 
 // send queues data, or the end of the stream if it is nil, to arrive extra later than usual.
 func (p *pipe) send(data []byte, extra time.Duration) {
@@ -72,10 +79,13 @@ func (p *pipe) deliver() {
 	if p.queue = p.queue[:copy(p.queue, p.queue[1:])]; len(p.queue) > 0 {
 		p.arm()
 	}
-	if next.data == nil {
-		p.to.Close()
-	} else {
+	switch {
+	case next.data != nil:
 		p.to.Write(next.data)
+	case p.resets:
+		tap.Reset(p.to)
+	default:
+		p.to.Close()
 	}
 }
 

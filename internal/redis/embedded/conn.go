@@ -25,6 +25,7 @@ type Conn struct {
 	// What the next observation will carry.
 	unreported []string
 	changes    []witness.Change
+	fields     *witness.Fields
 
 	transaction *transaction
 	watched     []key
@@ -123,7 +124,15 @@ func (c *Conn) admit(args []string) (*command, resp.Value) {
 
 func (c *Conn) run(cmd *command, args []string) resp.Value {
 	c.unreported = args
+	return c.runInner(cmd, args)
+}
+
+// runInner runs a command that is not itself observed, as one of a script is not.
+func (c *Conn) runInner(cmd *command, args []string) resp.Value {
 	reply := cmd.run(c, args)
+	if c.changes != nil {
+		c.fields = witness.FieldsOf(args, c.server.now)
+	}
 	c.report()
 	return reply
 }
@@ -131,8 +140,8 @@ func (c *Conn) run(cmd *command, args []string) resp.Value {
 // report tells the observer what it has not heard yet.
 func (c *Conn) report() {
 	if c.unreported != nil || c.changes != nil {
-		c.server.observe(witness.Observation{Peer: c.peer, Args: c.unreported, Changes: c.changes})
-		c.unreported, c.changes = nil, nil
+		c.server.observe(witness.Observation{Peer: c.peer, Args: c.unreported, DB: c.db, Changes: c.changes, Fields: c.fields})
+		c.unreported, c.changes, c.fields = nil, nil, nil
 	}
 }
 

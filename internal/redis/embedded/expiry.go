@@ -73,7 +73,7 @@ func (s *Server) expire(k key) {
 	s.store.db(k.db).Del(k.name)
 	s.setDeadline(k, never)
 	s.breakWatches(k)
-	s.observe(witness.Observation{Changes: []witness.Change{{Key: k.name, Effect: witness.Expired}}})
+	s.observe(witness.Observation{DB: k.db, Changes: []witness.Change{{Key: k.name, Effect: witness.Expired}}})
 }
 
 // retime gives an existing key a new deadline, or deletes it if that is not in the future.

@@ -138,9 +138,7 @@ func (in *interpreter) dispatch(args []string) resp.Value {
 	case cmd.flags&writes != 0 && in.readOnly:
 		return failure("ERR Write commands are not allowed from read-only scripts.")
 	}
-	reply := cmd.run(in.conn, args)
-	in.conn.report()
-	return reply
+	return in.conn.runInner(cmd, args)
 }
 
 // A stepBudget counts instructions by posing as the context that gopher-lua

@@ -29,14 +29,10 @@ type command struct {
 	refusal            string
 }
 
-var handshakes = map[string]bool{
-	"AUTH": true, "HELLO": true, "SELECT": true, "CLIENT": true, "PING": true, "ECHO": true, "INFO": true, "ROLE": true,
-	"COMMAND": true, "CONFIG": true, "CLUSTER": true, "READONLY": true, "SCRIPT": true, "QUIT": true, "RESET": true,
-}
-
 func (c *conn) receive(args []string, raw []byte) {
 	t, name := c.client.tap, strings.ToUpper(args[0])
-	cmd := &command{conn: c, args: args, raw: raw, call: c.client.callTo(c.node), handshake: handshakes[name]}
+	cmd := &command{conn: c, args: args, raw: raw, call: c.client.callTo(c.node)}
+	cmd.handshake = handshakes[name] || c.route.Sentinel || isClientsOwn(name, args)
 	cmd.event = history.Event{
 		Process: history.Nemesis, F: history.Command, Key: cmd.call.key, Lease: cmd.call.lease,
 		Detail: &history.Detail{Client: c.client.name, Node: c.node, Call: string(cmd.call.kind), Nth: cmd.call.nth, Sent: t.Loop.Now()},
@@ -44,12 +40,11 @@ func (c *conn) receive(args []string, raw []byte) {
 	c.outbox = append(c.outbox, cmd)
 	c.subscribed = c.subscribed || strings.HasSuffix(name, "SUBSCRIBE")
 	if c.node != history.Store {
-		switch {
-		case name == "EVAL" && len(args) > 1:
-			t.scripts[args[1]] = true
-		case name == "SCRIPT" && len(args) > 2 && strings.EqualFold(args[1], "LOAD"):
-			t.scripts[args[2]] = true
-		}
+		cmd.event.Detail.Script = t.scripts.note(name, args)
+	}
+	if what, is := unpairable(name, args); is {
+		cmd.Refuse("ERR lockrig does not support " + what)
+		t.Fail(fmt.Errorf("the lock sends %s, after which lockrig cannot tell which reply answers which command: turn that off in its client", what))
 	}
 	if cmd.handshake {
 		return
@@ -79,13 +74,17 @@ func (cmd *command) answered(frame []byte) []byte {
 	switch {
 	case cmd.refusal != "":
 		frame = []byte("-" + cmd.refusal + "\r\n")
-	case isNoScript(frame):
-		// The client will send the script itself, and that takes this command's place.
+	case isNoScript(frame), isRedirect(frame) && !cmd.handshake:
+		// The client will send the script itself, or try another server, and that takes this command's place.
 		if d.Position == cmd.call.sent[c.node] {
 			cmd.call.sent[c.node]--
 		}
 		d.Position = 0
-		c.owesDrop, cmd.dropReply = cmd.dropReply, false
+		if isNoScript(frame) {
+			c.owesDrop, cmd.dropReply = cmd.dropReply, false
+		}
+	case isError(frame) && cmd.handshake && !IsHandshake(cmd.args[0]):
+		// The client does without.
 	case isError(frame):
 		if v, err := resp.Parse(frame); err == nil {
 			c.client.tap.Refused(cmd.args, v.Text)
@@ -98,7 +97,7 @@ func (cmd *command) answered(frame []byte) []byte {
 	if !cmd.handshake {
 		d.Reply = resp.Brief(frame)
 	}
-	return frame
+	return c.route.rewrite(cmd, frame)
 }
 
 func (cmd *command) land() {
@@ -151,9 +150,12 @@ func (cmd *command) DropReply() { cmd.dropReply = true }
 // Refuse has the server reject a stand-in, which keeps replies in order and
 // spoils an open transaction as a real error would.
 func (cmd *command) Refuse(message string) {
+	if !Refusable(cmd.args[0]) {
+		return
+	}
 	standIn := "ECHO"
 	if strings.EqualFold(cmd.args[0], "EXEC") {
-		standIn = "DISCARD"
+		standIn, message = "DISCARD", "EXECABORT Transaction discarded because of: "+message
 	}
 	cmd.refusal, cmd.raw = message, resp.AppendCommand(nil, standIn)
 }
@@ -189,6 +191,3 @@ func describe(name string, args []string) string {
 	}
 	return b.String()
 }
-
-// IsHandshake reports whether a command only readies a connection or a server.
-func IsHandshake(name string) bool { return handshakes[strings.ToUpper(name)] }

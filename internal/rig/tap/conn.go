@@ -16,8 +16,11 @@ const mostUnseen = 4096
 type conn struct {
 	client                 *Client
 	node                   int
+	route                  Route
 	sender, server         End
 	senderGone, serverGone bool
+	// wasReset says that the server's side ended with a reset, which is passed on.
+	wasReset bool
 	// fromSender and fromServer are bytes short of a whole frame.
 	fromSender, fromServer []byte
 
@@ -100,13 +103,18 @@ func (r replies) Close() {
 	r.pump()
 }
 
+func (r replies) Reset() {
+	r.wasReset = r.wasReset || !r.serverGone
+	r.Close()
+}
+
 func (c *conn) answer(frame []byte) {
 	if !c.greeted {
 		c.greeted = true
 		return
 	}
 	if len(c.unanswered) == 0 || c.isPush(frame) {
-		c.inbox = append(c.inbox, reply{frame: frame})
+		c.inbox = append(c.inbox, reply{frame: c.route.rewrite(nil, frame)})
 		return
 	}
 	cmd := c.unanswered[0]
@@ -173,7 +181,7 @@ func (c *conn) forward(cmd *command) {
 	}
 	cmd.event.Detail.Forwarded = max(c.client.tap.Loop.Now(), 1)
 	c.unanswered = append(c.unanswered, cmd)
-	if cmd.refusal == "" && c.node != history.Store {
+	if cmd.refusal == "" && c.node != history.Store && !c.route.Sentinel {
 		c.unseen = append(c.unseen[max(0, len(c.unseen)-mostUnseen):], cmd)
 	}
 	c.server.Write(cmd.raw)
@@ -202,8 +210,12 @@ func isError(frame []byte) bool { return frame[0] == '-' || frame[0] == '!' }
 func isNoScript(frame []byte) bool { return bytes.HasPrefix(frame, []byte("-NOSCRIPT")) }
 
 func (c *conn) cutSender() {
-	if !c.senderGone {
-		c.senderGone = true
+	if c.senderGone {
+		return
+	}
+	if c.senderGone = true; c.wasReset {
+		Reset(c.sender)
+	} else {
 		c.sender.Close()
 	}
 }

@@ -24,6 +24,15 @@ type End interface {
 	Close()
 }
 
+// Reset ends a connection as a TCP reset does. An End that has no Reset method is closed.
+func Reset(e End) {
+	if r, can := e.(interface{ Reset() }); can {
+		r.Reset()
+	} else {
+		e.Close()
+	}
+}
+
 // Config connects a tap to the rest of a run.
 type Config struct {
 	Loop *loop.Loop
@@ -36,6 +45,8 @@ type Config struct {
 	Intercept func(inject.Request)
 	// Refused is told of each error that a server answers with.
 	Refused func(args []string, message string)
+	// Fail is told of a command that the tap cannot carry.
+	Fail func(error)
 }
 
 // A Tap carries all the connections of one run.
@@ -46,7 +57,7 @@ type Tap struct {
 	named   map[string]*conn
 	peers   map[peer]*conn
 	clients []*Client
-	scripts map[string]bool
+	scripts scripts
 	// inFlight counts commands that are held, or were and have not yet landed.
 	inFlight int
 }
@@ -58,14 +69,17 @@ type peer struct {
 
 // New makes a tap.
 func New(config Config) *Tap {
-	return &Tap{Config: config, named: map[string]*conn{}, peers: map[peer]*conn{}, scripts: map[string]bool{}}
+	if config.Fail == nil {
+		config.Fail = func(error) {}
+	}
+	return &Tap{
+		Config: config, named: map[string]*conn{}, peers: map[peer]*conn{},
+		scripts: scripts{sent: map[string]bool{}, unshown: map[string]string{}},
+	}
 }
 
 // Quiet reports whether every request that was held has landed.
 func (t *Tap) Quiet() bool { return t.inFlight == 0 }
-
-// Scripts lists the Lua scripts that the lock has sent, in order.
-func (t *Tap) Scripts() []string { return slices.Sorted(maps.Keys(t.scripts)) }
 
 // Cause finds the client's command that a witness saw a node run. It is nil
 // for a stranger's. Known is false if the command came through the tap and
@@ -159,7 +173,12 @@ func (c *Client) callTo(node int) *call {
 // Accept takes a connection from the client to the node. It writes replies to
 // sender, and what the client sends goes to the End that it returns.
 func (c *Client) Accept(node int, sender End) End {
-	link := &conn{client: c, node: node, sender: sender}
+	return c.AcceptOn(Route{Node: node, Connect: func(replies End) End { return c.tap.Connect(c.name, node, replies) }}, sender)
+}
+
+// AcceptOn is Accept for one of a node's several endpoints.
+func (c *Client) AcceptOn(route Route, sender End) End {
+	link := &conn{client: c, node: route.Node, route: route, sender: sender}
 	if c.crashed {
 		link.serverGone = true
 		link.cutSender()
@@ -170,7 +189,7 @@ func (c *Client) Accept(node int, sender End) End {
 	name := "lockrig:" + t.Run + ":" + strconv.Itoa(len(t.named))
 	t.named[name] = link
 	c.conns = append(c.conns, link)
-	link.server = t.Connect(c.name, node, replies{link})
+	link.server = route.Connect(replies{link})
 	link.server.Write(resp.AppendCommand(nil, "ECHO", name))
 	return requests{link}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +21,8 @@ const (
 	// maxMonitorLine allows for a whole request with every byte written as \xNN.
 	maxMonitorLine  = 4 * resp.MaxSize
 	monitorReadSize = 64 << 10
+	// channelStart is followed by the database, "__:" and the key.
+	channelStart = "__keyspace@"
 )
 
 // A BlindError says why a server can have no witness.
@@ -37,7 +40,10 @@ func Denied(command, reply string) *BlindError {
 	return &BlindError{Reason: fmt.Sprintf("%s is denied (%s)", command, code)}
 }
 
-// A Monitor observes one database of a real server, over a single connection
+// AllDatabases stands for the number of every database.
+const AllDatabases = -1
+
+// A Monitor observes a real server, over a single connection
 // that carries both its keyspace events and its MONITOR lines. The server's
 // notify-keyspace-events must include K and A.
 //
@@ -45,7 +51,6 @@ func Denied(command, reply string) *BlindError {
 // an administrative one such as CONFIG. Commands queued by MULTI appear at EXEC, just before it.
 type Monitor struct {
 	conn    net.Conn
-	channel string // what the name of every event's channel starts with
 	unread  []byte
 	buffer  []byte
 	done    chan struct{}
@@ -64,13 +69,12 @@ var errMonitorClosed = errors.New("the witness is closed")
 // A refusal by the server is a *BlindError.
 func StartMonitor(ctx context.Context, conn net.Conn, db int, observe func(Observation), lost func(error)) (*Monitor, error) {
 	m := &Monitor{
-		conn:    conn,
-		channel: fmt.Sprintf("__keyspace@%d__:", db),
-		buffer:  make([]byte, monitorReadSize),
-		done:    make(chan struct{}),
+		conn:   conn,
+		buffer: make([]byte, monitorReadSize),
+		done:   make(chan struct{}),
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })
-	err := m.subscribe()
+	err := m.subscribe(db)
 	if !stop() {
 		err = ctx.Err()
 	}
@@ -78,12 +82,18 @@ func StartMonitor(ctx context.Context, conn net.Conn, db int, observe func(Obser
 		_ = conn.Close()
 		return nil, err
 	}
-	go m.run(newAttributor(db, observe), lost)
+	steps := newAttributor(db, observe)
+	steps.askTime = func() { go func() { _ = m.Sync(context.Background()) }() }
+	go m.run(steps, lost)
 	return m, nil
 }
 
-func (m *Monitor) subscribe() error {
-	for _, command := range [][]string{{"HELLO", "3"}, {"ECHO", syncWord}, {"PSUBSCRIBE", m.channel + "*"}, {"MONITOR"}} {
+func (m *Monitor) subscribe(db int) error {
+	pattern := fmt.Sprintf("%s%d__:*", channelStart, db)
+	if db == AllDatabases {
+		pattern = channelStart + "*"
+	}
+	for _, command := range [][]string{{"HELLO", "3"}, {"ECHO", syncWord}, {"PSUBSCRIBE", pattern}, {"MONITOR"}} {
 		if _, err := m.conn.Write(resp.AppendCommand(nil, command...)); err != nil {
 			return err
 		}
@@ -105,7 +115,7 @@ func (m *Monitor) nextReply() (resp.Value, error) {
 		if err != nil {
 			return resp.Value{}, err
 		}
-		if _, _, isEvent := m.asEvent(frame); !isEvent {
+		if _, _, isEvent := asEvent(frame); !isEvent {
 			return resp.Parse(frame)
 		}
 	}
@@ -113,10 +123,10 @@ func (m *Monitor) nextReply() (resp.Value, error) {
 
 // asEvent reads a whole frame if it is a keyspace event. Most frames are, and
 // their fixed form makes this several times cheaper than resp.Parse.
-func (m *Monitor) asEvent(frame []byte) (key, name string, ok bool) {
+func asEvent(frame []byte) (key dbKey, name string, ok bool) {
 	rest, ok := bytes.CutPrefix(frame, []byte(">4\r\n$8\r\npmessage\r\n"))
 	if !ok {
-		return "", "", false
+		return key, "", false
 	}
 	// What is left: the pattern, the channel and the name, each after its length.
 	// Only the channel, which ends with the key, can hold a line break.
@@ -126,7 +136,9 @@ func (m *Monitor) asEvent(frame []byte) (key, name string, ok bool) {
 	}
 	nameAt := strings.LastIndexByte(text, '\n') + 1
 	channelEnd := max(0, strings.LastIndex(text[:nameAt], "\r\n$"))
-	key, ok = strings.CutPrefix(text[:channelEnd], m.channel)
+	var db string
+	db, key.name, ok = strings.Cut(strings.TrimPrefix(text[:channelEnd], channelStart), "__:")
+	key.db, _ = strconv.Atoi(db)
 	return key, text[nameAt:], ok
 }
 
@@ -200,7 +212,7 @@ func (m *Monitor) step(steps *attributor) error {
 		}
 		return err
 	}
-	if key, name, ok := m.asEvent(frame); ok {
+	if key, name, ok := asEvent(frame); ok {
 		steps.event(key, name)
 		return nil
 	}

@@ -3,6 +3,7 @@ package witness
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lockrig/lockrig/internal/redis/monitor"
 )
@@ -11,12 +12,15 @@ import (
 const maxAwaited = 10_000
 
 // A keyEvent is one keyspace notification, such as "set" or "del".
-type keyEvent struct{ key, name string }
+type keyEvent struct {
+	key  dbKey
+	name string
+}
 
 // An attributor gives each keyspace event to the command whose MONITOR line
 // follows it, or to nobody where that could be wrong.
 type attributor struct {
-	db      int
+	db      int // the one that is watched, or AllDatabases
 	observe func(Observation)
 	pending []keyEvent      // since the last line
 	caller  string          // the peer of the last line that was not a script's
@@ -24,13 +28,19 @@ type attributor struct {
 	// lapsed is an expiry that waits for the line after it. Valkey says "expired",
 	// where Redis says "del", of a key that a command gives no time to live.
 	lapsed *keyEvent
+	fields fieldDeadlines
+	// askTime makes the server print a line, whose time tells which fields have expired.
+	askTime func()
 }
 
 func newAttributor(db int, observe func(Observation)) *attributor {
-	return &attributor{db: db, observe: observe, awaited: map[string]bool{}}
+	return &attributor{
+		db: db, observe: observe, awaited: map[string]bool{},
+		fields: fieldDeadlines{byKey: map[dbKey]map[string]time.Time{}}, askTime: func() {},
+	}
 }
 
-func (a *attributor) event(key, name string) {
+func (a *attributor) event(key dbKey, name string) {
 	a.reportLapsed()
 	switch name {
 	case "new", "keymiss", "overwritten", "type_changed", "xgroup-createconsumer":
@@ -39,7 +49,12 @@ func (a *attributor) event(key, name string) {
 		a.lapsed = &keyEvent{key, name}
 	case "evicted":
 		a.vanished(key, Evicted)
+	case "hexpired":
+		if a.pending = append(a.pending, keyEvent{key, name}); a.fields.lostOne(key) {
+			a.askTime()
+		}
 	case "del":
+		a.fields.forget(key)
 		if n := len(a.pending); n > 0 && a.pending[n-1] == (keyEvent{key, "hexpired"}) {
 			a.pending = a.pending[:n-1]
 			a.vanished(key, Expired) // with its last field
@@ -60,21 +75,24 @@ func (a *attributor) reportLapsed() {
 }
 
 // vanished reports at once, after whatever is still pending for the same key.
-func (a *attributor) vanished(key string, effect Effect) {
+func (a *attributor) vanished(key dbKey, effect Effect) {
+	a.fields.forget(key)
 	a.disown(func(_ int, e keyEvent) bool { return e.key == key })
-	a.observe(Observation{Changes: []Change{{Key: key, Effect: effect}}})
+	a.observe(Observation{DB: key.db, Changes: []Change{{Key: key.name, Effect: effect}}})
 }
 
 func (a *attributor) command(line monitor.Line) {
-	if a.lapsed != nil && line.DB == a.db && line.ExpiresAtOnce(a.lapsed.key) {
+	a.takeBackExpiry(line)
+	if a.lapsed != nil && line.DB == a.lapsed.key.db && line.ExpiresAtOnce(a.lapsed.key.name) {
 		a.pending, a.lapsed = append(a.pending, keyEvent{a.lapsed.key, "del"}), nil
 	}
 	a.reportLapsed()
+	a.fields.expire(line.At, a.observe)
 	inScript := line.Peer == monitor.Script
 	if !inScript {
 		a.caller = line.Peer
 	}
-	if line.DB != a.db || len(line.Args) == 2 && line.Args[1] == syncWord {
+	if a.db != AllDatabases && line.DB != a.db || len(line.Args) == 2 && line.Args[1] == syncWord {
 		a.disownPending()
 		return
 	}
@@ -85,15 +103,32 @@ func (a *attributor) command(line monitor.Line) {
 		a.noteBlocking(name, line.Args, len(a.pending) == served)
 	}
 	a.disown(func(i int, e keyEvent) bool {
-		return i < served || e.name == "hexpired" || !slices.Contains(line.Args[1:], e.key)
+		return i < served || e.name == "hexpired" || e.key.db != line.DB || !slices.Contains(line.Args[1:], e.key.name)
 	})
-	changes := changesOf(a.pending, name, line)
+	o := Observation{Peer: a.caller, DB: line.DB, Changes: changesOf(a.pending, name, line)}
 	a.pending = a.pending[:0]
-	switch {
-	case !inScript:
-		a.observe(Observation{Peer: a.caller, Args: line.Args, Changes: changes})
-	case len(changes) > 0:
-		a.observe(Observation{Peer: a.caller, Changes: changes})
+	if len(o.Changes) > 0 {
+		o.Fields = FieldsOf(line.Args, line.At)
+	}
+	if o.Fields != nil {
+		a.fields.note(line.DB, o.Fields, line.At)
+	}
+	if !inScript {
+		o.Args = line.Args
+	}
+	if !inScript || len(o.Changes) > 0 {
+		a.observe(o)
+	}
+}
+
+// takeBackExpiry makes a deletion of the "hexpired" with which Valkey answers a field's deadline in the past.
+func (a *attributor) takeBackExpiry(line monitor.Line) {
+	last := len(a.pending) - 1
+	if last < 0 || a.pending[last].name != "hexpired" || !strings.Contains(strings.ToUpper(line.Args[0]), "EXPIRE") {
+		return
+	}
+	if f := FieldsOf(line.Args, line.At); f != nil && f.Effect == Deleted && a.pending[last].key == (dbKey{line.DB, f.Key}) {
+		a.pending[last].name = "hdel"
 	}
 }
 
@@ -103,7 +138,7 @@ func (a *attributor) command(line monitor.Line) {
 // pop, and then a del if it emptied the key.
 func (a *attributor) servedEvents(command string) int {
 	for i, e := range slices.Backward(a.pending) {
-		if isPop(e.name) && (a.awaited[e.key] || !pops(command)) {
+		if isPop(e.name) && (a.awaited[e.key.name] || !pops(command)) {
 			if i+1 < len(a.pending) && a.pending[i+1] == (keyEvent{e.key, "del"}) {
 				return i + 2
 			}
@@ -139,14 +174,20 @@ func (a *attributor) disown(choose func(int, keyEvent) bool) {
 	var chosen []keyEvent
 	kept := a.pending[:0]
 	for i, e := range a.pending {
-		if choose(i, e) {
-			chosen = append(chosen, e)
-		} else {
+		switch {
+		case !choose(i, e):
 			kept = append(kept, e)
+		case e.name != "hexpired": // which is reported by field
+			chosen = append(chosen, e)
 		}
 	}
 	a.pending = kept
-	if len(chosen) > 0 {
-		a.observe(Observation{Changes: changesOf(chosen, "", monitor.Line{})})
+	for len(chosen) > 0 {
+		db, n := chosen[0].key.db, 1
+		for n < len(chosen) && chosen[n].key.db == db {
+			n++
+		}
+		a.observe(Observation{DB: db, Changes: changesOf(chosen[:n], "", monitor.Line{})})
+		chosen = chosen[n:]
 	}
 }

@@ -13,7 +13,7 @@ func changesOf(events []keyEvent, command string, line monitor.Line) []Change {
 	var changes []Change
 	for _, e := range events {
 		next := changeOf(e, command, line)
-		i := slices.IndexFunc(changes, func(c Change) bool { return c.Key == e.key })
+		i := slices.IndexFunc(changes, func(c Change) bool { return c.Key == e.key.name })
 		switch {
 		case i < 0:
 			changes = append(changes, next)
@@ -29,17 +29,17 @@ func changesOf(events []keyEvent, command string, line monitor.Line) []Change {
 func changeOf(e keyEvent, command string, line monitor.Line) Change {
 	switch {
 	case e.name == "del" || e.name == "rename_from" || e.name == "move_from":
-		return Change{Key: e.key, Effect: Deleted}
+		return Change{Key: e.key.name, Effect: Deleted}
 	case e.name == "persist":
-		return Change{Key: e.key, Effect: Retimed}
+		return Change{Key: e.key.name, Effect: Retimed}
 	case e.name == "expire":
-		return Change{Key: e.key, Effect: Retimed, TTL: line.TTL(command, KeepsTTL)}
+		return Change{Key: e.key.name, Effect: Retimed, TTL: line.TTL(command, KeepsTTL)}
 	case e.name == "set" || e.name == "restore":
-		return Change{Key: e.key, Effect: Wrote, TTL: line.TTL(command, 0)}
+		return Change{Key: e.key.name, Effect: Wrote, TTL: line.TTL(command, 0)}
 	case strings.HasSuffix(e.name, "store"):
-		return Change{Key: e.key, Effect: Wrote}
+		return Change{Key: e.key.name, Effect: Wrote}
 	default:
 		// That includes the target of RENAME or COPY: no event shows the TTL that it inherits.
-		return Change{Key: e.key, Effect: Wrote, TTL: KeepsTTL}
+		return Change{Key: e.key.name, Effect: Wrote, TTL: KeepsTTL}
 	}
 }

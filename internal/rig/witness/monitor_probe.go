@@ -22,6 +22,7 @@ func CheckOrder(ctx context.Context, conn net.Conn, db int, send func(args ...st
 	var seen []Observation
 	m, err := StartMonitor(ctx, conn, db, func(o Observation) {
 		if slices.Contains(o.Args, key) || slices.ContainsFunc(o.Changes, func(c Change) bool { return c.Key == key }) {
+			o.DB = 0
 			seen = append(seen, o)
 		}
 	}, nil)

@@ -72,7 +72,7 @@ func TestMonitorAttribution(t *testing.T) {
 			a := newAttributor(0, func(o Observation) { byPeer[o.Peer] = append(byPeer[o.Peer], o.Changes...) })
 			for _, step := range c.steps {
 				if key, event, ok := strings.Cut(step, ":"); ok {
-					a.event(key, event)
+					a.event(dbKey{name: key}, event)
 				} else {
 					a.command(monitor.Line{At: time.Unix(100, 0), Peer: "me", Args: strings.Fields(step)})
 				}
@@ -150,7 +150,7 @@ func TestMonitorIsLostOnNonsense(t *testing.T) {
 func BenchmarkMonitorStep(b *testing.B) {
 	stream := []byte(monitorEventText("lock:tickets", "set") + monitorEventText("lock:tickets", "expire") +
 		`+1700000000.000001 [0 127.0.0.1:50000] "SET" "lock:tickets" "0b9f1c1e-7d0c-4a3b-9d55-2f0a6c1e8b77" "NX" "PX" "250"` + "\r\n")
-	m, steps := &Monitor{channel: "__keyspace@0__:"}, newAttributor(0, func(Observation) {})
+	m, steps := &Monitor{}, newAttributor(0, func(Observation) {})
 	for b.Loop() {
 		for m.unread = stream; len(m.unread) > 0; {
 			if err := m.step(steps); err != nil {

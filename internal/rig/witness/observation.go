@@ -14,8 +14,12 @@ type Observation struct {
 	Peer string
 	// Args is the command as the peer sent it. It is nil when the observation
 	// carries further changes of that peer's latest command, such as a script's.
-	Args    []string
+	Args []string
+	// DB is the database of the keys that changed.
+	DB      int
 	Changes []Change
+	// Fields, if set, tells more of a change to a hash. Fields that expire come with no Changes.
+	Fields *Fields
 }
 
 // A Change is what one command did to one key.

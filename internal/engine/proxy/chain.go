@@ -9,49 +9,49 @@ import (
 	"github.com/Shopify/toxiproxy/v2/toxics"
 )
 
-const weatherType = "lockrig_weather"
+const chainType = "lockrig_weather"
 
-// weather is a custom toxic that sits for good on one direction of an embedded
+// toxicChain is a custom toxic that sits for good on one direction of an embedded
 // proxy, and runs toxiproxy's own toxics inside itself.
 //
 // toxiproxy can chain toxics too, but nothing drains its chain once a toxic has
 // closed it or the receiver has left. With bytes in flight that strands
 // goroutines, and the next change to the chain can stall for seconds or for
 // good. Here every stage reads its input to the end, and no change waits for a connection.
-type weather struct {
+type toxicChain struct {
 	mu      sync.Mutex
-	spells  []*spell        // oldest first
-	added   int             // how many spells there have been
-	changed chan struct{}   // closed and replaced with each new spell
+	toxics  []*activeToxic  // oldest first
+	added   int             // how many toxics there have been
+	changed chan struct{}   // closed and replaced with each new toxic
 	up      context.Context // ends when the link goes down
 	cut     context.CancelFunc
 }
 
-// A spell is one toxic, from being added until being removed.
-type spell struct {
+// An activeToxic is one toxic, from being added until being removed.
+type activeToxic struct {
 	number int
 	toxic  *toxics.ToxicWrapper
 	active context.Context
 }
 
-func (w *weather) add(toxic *toxics.ToxicWrapper) (remove func()) {
+func (w *toxicChain) add(toxic *toxics.ToxicWrapper) (remove func()) {
 	active, end := context.WithCancel(context.Background())
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.added++
-	s := &spell{number: w.added, toxic: toxic, active: active}
-	w.spells = append(w.spells, s)
+	s := &activeToxic{number: w.added, toxic: toxic, active: active}
+	w.toxics = append(w.toxics, s)
 	close(w.changed)
 	w.changed = make(chan struct{})
 	return func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.spells = slices.DeleteFunc(w.spells, func(other *spell) bool { return other == s })
+		w.toxics = slices.DeleteFunc(w.toxics, func(other *activeToxic) bool { return other == s })
 		end()
 	}
 }
 
-func (w *weather) setDown(down bool) {
+func (w *toxicChain) setDown(down bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
@@ -64,7 +64,7 @@ func (w *weather) setDown(down bool) {
 
 // Pipe carries one direction of one connection. Nothing interrupts it, since
 // toxiproxy's chain never changes.
-func (w *weather) Pipe(stub *toxics.ToxicStub) {
+func (w *toxicChain) Pipe(stub *toxics.ToxicStub) {
 	w.mu.Lock()
 	up := w.up
 	w.mu.Unlock()
@@ -119,20 +119,20 @@ func deliverOne(up context.Context, last <-chan *stream.StreamChunk, stub *toxic
 type chain struct {
 	up      context.Context
 	first   chan *stream.StreamChunk
-	newest  int // the number of the last spell applied
+	newest  int // the number of the last toxic applied
 	running []stage
 }
 
 type stage struct {
-	*spell
+	*activeToxic
 	stopped chan struct{} // closed when the toxic no longer sees bytes
 }
 
-// catchUp applies the spells that are new, and returns the signal for the next.
-func (c *chain) catchUp(w *weather) <-chan struct{} {
+// catchUp applies the toxics that are new, and returns the signal for the next.
+func (c *chain) catchUp(w *toxicChain) <-chan struct{} {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, s := range w.spells {
+	for _, s := range w.toxics {
 		if s.number > c.newest {
 			input := make(chan *stream.StreamChunk, s.toxic.BufferSize)
 			next := stage{s, make(chan struct{})}

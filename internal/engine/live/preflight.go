@@ -5,28 +5,25 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/lockrig/lockrig/internal/engine/server"
 )
 
 const (
-	vetTimeout = 10 * time.Second
-	// markLife outlasts the vetting, and removes the mark if lockrig is killed.
+	preflightTimeout = 10 * time.Second
+	// markLife outlasts the preflight, and removes the mark if lockrig is killed.
 	markLife = "300000"
 )
 
 func sharedPrefix() string { return "lockrig:" + strings.ToLower(rand.Text()[:12]) + ":" }
 
-// vet tries out the servers and the toxiproxy that the user gave. A lock would
+// preflight tries out the servers and the toxiproxy that the user gave. A lock would
 // take the blame for a node that refuses writes or is given twice, and for a
 // link that leads elsewhere.
-func (lab *Lab) vet(ctx context.Context, nodes []server.Server) (err error) {
+func (pool *Lab) preflight(ctx context.Context, nodes []server.Server) (err error) {
 	mark := sharedPrefix() + "node"
 	for i, node := range nodes {
 		number := strconv.Itoa(i + 1)
@@ -43,40 +40,27 @@ func (lab *Lab) vet(ctx context.Context, nodes []server.Server) (err error) {
 				err = fmt.Errorf("cannot delete a key from Redis at %s: %w", node.Addr(), delErr)
 			}
 		}()
-		if lab.proxies == lab.local {
+		if pool.proxies == pool.local {
 			continue
 		}
-		if err := lab.findMark(ctx, node, mark, number); err != nil {
+		if err := pool.readMarkVia(ctx, node, mark, number); err != nil {
 			return fmt.Errorf("toxiproxy does not lead to Redis at %s (see upstream= and listen= in its URL): %w", node.Addr(), err)
 		}
 	}
 	return nil
 }
 
-// findMark reads a node's mark as a client would, through toxiproxy.
-func (lab *Lab) findMark(ctx context.Context, node server.Server, mark, want string) (err error) {
-	through, err := lab.proxies.Open(node.Addr())
+// readMarkVia reads a node's mark as a client would, through toxiproxy.
+func (pool *Lab) readMarkVia(ctx context.Context, node server.Server, mark, want string) (err error) {
+	through, err := pool.proxies.Open(node.Addr())
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, through.Close()) }()
-	ctx, cancel := context.WithTimeout(ctx, vetTimeout)
+	ctx, cancel := context.WithTimeout(ctx, preflightTimeout)
 	defer cancel()
-	client := redis.NewClient(&redis.Options{
-		Addr: through.Addr(),
-		Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
-			if err != nil {
-				return nil, err
-			}
-			return node.Prepare(ctx, conn)
-		},
-		Protocol: 2, DisableIdentity: true, ContextTimeoutEnabled: true,
-		ReadTimeout: vetTimeout, MaxRetries: -1, DialerRetries: 1,
-	})
-	defer func() { _ = client.Close() }()
-	got, err := client.Get(ctx, mark).Result()
-	if errors.Is(err, redis.Nil) || err == nil && got != want {
+	got, err := server.DoVia(ctx, node, through.Addr(), "GET", mark)
+	if err == nil && got.Text != want {
 		return errors.New("it reaches another server")
 	}
 	return err

@@ -26,7 +26,7 @@ type Config struct {
 }
 
 // A Lab keeps servers between runs. It is safe for concurrent use, and gives
-// each run that is going on a site of its own.
+// each run that is going on servers of its own.
 type Lab struct {
 	config Config
 	// proxies carry the lock's links, and local those to servers that are always ours.
@@ -35,87 +35,87 @@ type Lab struct {
 	first server.Server
 
 	mu      sync.Mutex
-	idle    []*site
+	idle    []*serverSet
 	servers []server.Server
 	runs    int
 	// death is that of a server of ours. Something else is at work on this machine then, so no further run starts.
 	death error
 }
 
-// A site is the servers of one run.
-type site struct {
+// A serverSet is the servers of one run.
+type serverSet struct {
 	nodes []server.Server
 	store server.Server
 }
 
 // Open starts or reaches the first server, so that a wrong set-up shows at once.
 func Open(ctx context.Context, config Config) (*Lab, error) {
-	lab := &Lab{config: config, local: proxy.Embedded()}
-	lab.proxies = lab.local
+	pool := &Lab{config: config, local: proxy.Embedded()}
+	pool.proxies = pool.local
 	if config.Toxiproxy != "" {
 		remote, err := proxy.Remote(ctx, config.Toxiproxy)
 		if err != nil {
 			return nil, err
 		}
-		lab.proxies = remote
+		pool.proxies = remote
 	}
-	s := &site{}
+	s := &serverSet{}
 	if config.Program == "" {
-		lab.config.Program = server.Installed(ctx)
+		pool.config.Program = server.Installed(ctx)
 	}
-	err := lab.furnish(ctx, s, max(len(config.Redis), 1), false)
+	err := pool.startServers(ctx, s, max(len(config.Redis), 1), false)
 	if err == nil && (len(config.Redis) > 0 || config.Toxiproxy != "") {
-		err = lab.vet(ctx, s.nodes)
+		err = pool.preflight(ctx, s.nodes)
 	}
 	if err != nil {
-		return nil, errors.Join(explainStarvation(err), lab.Close())
+		return nil, errors.Join(explainSocketLimit(err), pool.Close())
 	}
-	lab.first, lab.idle = s.nodes[0], []*site{s}
-	return lab, nil
+	pool.first, pool.idle = s.nodes[0], []*serverSet{s}
+	return pool, nil
 }
 
 // ServerName is the product and version of the lock's servers.
-func (lab *Lab) ServerName() string { return lab.first.Name() }
+func (pool *Lab) ServerName() string { return pool.first.Name() }
 
-// Refuses says why the lab's servers cannot take a kind of fault, or returns nil.
-func (lab *Lab) Refuses(kind nemesis.Kind) error {
+// Refuses says why the pool's servers cannot take a kind of fault, or returns nil.
+func (pool *Lab) Refuses(kind nemesis.Kind) error {
 	switch {
-	case kind.Target() == nemesis.OnServer && !lab.first.Can(server.Faults):
+	case kind.Target() == nemesis.OnServer && !pool.first.Can(server.Faults):
 		return errors.New("servers that lockrig did not start get no server faults")
-	case kind == nemesis.Failover && !lab.first.Can(server.Failover):
+	case kind == nemesis.Failover && !pool.first.Can(server.Failover):
 		return errors.New("a replica needs a real redis-server or valkey-server")
 	}
 	return nil
 }
 
-// Close stops the servers that the lab started, and undoes what it did to others.
-func (lab *Lab) Close() error {
-	err := errors.Join(lab.proxies.Close(), lab.local.Close())
-	lab.mu.Lock()
-	defer lab.mu.Unlock()
-	for _, s := range slices.Backward(lab.servers) {
+// Close stops the servers that the pool started, and undoes what it did to others.
+func (pool *Lab) Close() error {
+	err := errors.Join(pool.proxies.Close(), pool.local.Close())
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	for _, s := range slices.Backward(pool.servers) {
 		err = errors.Join(err, s.Close())
 	}
 	return err
 }
 
-// furnish gives a site the servers that it lacks.
-func (lab *Lab) furnish(ctx context.Context, s *site, nodes int, store bool) (err error) {
+// startServers gives a set the servers that it lacks.
+func (pool *Lab) startServers(ctx context.Context, s *serverSet, nodes int, store bool) (err error) {
 	keep := func(started server.Server, err error) (server.Server, error) {
 		if err != nil {
 			return nil, err
 		}
-		lab.mu.Lock()
-		defer lab.mu.Unlock()
-		lab.servers = append(lab.servers, started)
+		pool.mu.Lock()
+		defer pool.mu.Unlock()
+		pool.servers = append(pool.servers, started)
 		return started, nil
 	}
 	for len(s.nodes) < nodes {
 		var node server.Server
-		if urls := lab.config.Redis; len(urls) > 0 {
+		if urls := pool.config.Redis; len(urls) > 0 {
 			node, err = keep(server.Attach(ctx, urls[len(s.nodes)]))
 		} else {
-			node, err = keep(server.Launch(ctx, lab.config.Program))
+			node, err = keep(server.Launch(ctx, pool.config.Program))
 		}
 		if err != nil {
 			return err
@@ -123,82 +123,82 @@ func (lab *Lab) furnish(ctx context.Context, s *site, nodes int, store bool) (er
 		s.nodes = append(s.nodes, node)
 	}
 	if store && s.store == nil {
-		s.store, err = keep(server.Launch(ctx, lab.config.Program))
+		s.store, err = keep(server.Launch(ctx, pool.config.Program))
 	}
 	return err
 }
 
-// take gives a free site and a prefix that no other run has, here or on a shared server.
-func (lab *Lab) take() (*site, string) {
-	lab.mu.Lock()
-	defer lab.mu.Unlock()
-	lab.runs++
-	prefix := "r" + strconv.Itoa(lab.runs) + ":"
-	if len(lab.config.Redis) > 0 {
+// take gives a free set of servers and a prefix that no other run has, here or on a shared server.
+func (pool *Lab) take() (*serverSet, string) {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	pool.runs++
+	prefix := "r" + strconv.Itoa(pool.runs) + ":"
+	if len(pool.config.Redis) > 0 {
 		prefix = sharedPrefix()
 	}
-	if last := len(lab.idle) - 1; last >= 0 {
-		s := lab.idle[last]
-		lab.idle = lab.idle[:last]
+	if last := len(pool.idle) - 1; last >= 0 {
+		s := pool.idle[last]
+		pool.idle = pool.idle[:last]
 		return s, prefix
 	}
-	return &site{}, prefix
+	return &serverSet{}, prefix
 }
 
-// Run carries out a job as [rig.Run] does, under a prefix of the lab's choosing.
-func (lab *Lab) Run(ctx context.Context, start rig.Starter, job rig.Job) (*rig.Outcome, error) {
-	lab.mu.Lock()
-	death := lab.death
-	lab.mu.Unlock()
+// Run carries out a job as [rig.Run] does, under a prefix of the pool's choosing.
+func (pool *Lab) Run(ctx context.Context, start rig.Starter, job rig.Job) (*rig.Outcome, error) {
+	pool.mu.Lock()
+	death := pool.death
+	pool.mu.Unlock()
 	if death != nil {
 		return nil, death
 	}
-	outcome, err := lab.run(ctx, start, job)
-	return outcome, explainStarvation(err)
+	outcome, err := pool.run(ctx, start, job)
+	return outcome, explainSocketLimit(err)
 }
 
-func (lab *Lab) run(ctx context.Context, start rig.Starter, job rig.Job) (*rig.Outcome, error) {
-	var s *site
-	s, job.Prefix = lab.take()
-	if err := lab.furnish(ctx, s, job.Scenario.Nodes, job.Scenario.Workload.UsesStore()); err != nil {
+func (pool *Lab) run(ctx context.Context, start rig.Starter, job rig.Job) (*rig.Outcome, error) {
+	var s *serverSet
+	s, job.Prefix = pool.take()
+	if err := pool.startServers(ctx, s, job.Scenario.Nodes, job.Scenario.Workload.UsesStore()); err != nil {
 		return nil, err
 	}
-	outcome, err := lab.runAt(ctx, s, start, job)
-	lab.noteDeaths(context.WithoutCancel(ctx), s)
+	outcome, err := pool.runAt(ctx, s, start, job)
+	pool.noteDeaths(context.WithoutCancel(ctx), s)
 	if resetErr := s.reset(context.WithoutCancel(ctx), job); resetErr != nil {
-		// The run has said so if a server was lost. The site is left out from here on.
-		if err == nil && len(lab.config.Redis) > 0 {
+		// The run has said so if a server was lost. The set is left out from here on.
+		if err == nil && len(pool.config.Redis) > 0 {
 			err = fmt.Errorf("cannot remove the keys under %s: %w", job.Prefix, resetErr)
 		}
 		return outcome, err
 	}
-	lab.mu.Lock()
-	defer lab.mu.Unlock()
-	lab.idle = append(lab.idle, s)
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	pool.idle = append(pool.idle, s)
 	return outcome, err
 }
 
 // noteDeaths goes before a reset, which would start a dead server again.
-func (lab *Lab) noteDeaths(ctx context.Context, s *site) {
+func (pool *Lab) noteDeaths(ctx context.Context, s *serverSet) {
 	for _, node := range append(slices.Clip(s.nodes), s.store) {
 		if node == nil || !node.Can(server.Faults) {
 			continue
 		}
 		if err := node.Check(ctx); err != nil {
-			lab.mu.Lock()
-			lab.death = fmt.Errorf("a server was lost: %w", explainStarvation(err))
-			lab.mu.Unlock()
+			pool.mu.Lock()
+			pool.death = fmt.Errorf("a server was lost: %w", explainSocketLimit(err))
+			pool.mu.Unlock()
 		}
 	}
 }
 
-func (lab *Lab) runAt(ctx context.Context, s *site, start rig.Starter, job rig.Job) (*rig.Outcome, error) {
-	if err := lab.prepare(ctx, s, job.Scenario); err != nil {
+func (pool *Lab) runAt(ctx context.Context, s *serverSet, start rig.Starter, job rig.Job) (*rig.Outcome, error) {
+	if err := pool.prepare(ctx, s, job.Scenario); err != nil {
 		return nil, err
 	}
 	l := loop.Start(nil)
 	defer l.Stop()
-	e := &engine{loop: l, lab: lab, site: s, links: map[linkName]*link{}, lost: map[int]func(error){}}
+	e := &engine{loop: l, pool: pool, servers: s, links: map[linkName]*link{}, lost: map[int]func(error){}}
 	var end context.CancelFunc
 	e.ctx, end = context.WithCancel(context.WithoutCancel(ctx))
 	ctx, e.abort = context.WithCancelCause(ctx)
@@ -215,7 +215,7 @@ func (lab *Lab) runAt(ctx context.Context, s *site, start rig.Starter, job rig.J
 }
 
 // prepare sets up what some server faults need to be there from the start.
-func (lab *Lab) prepare(ctx context.Context, s *site, sc scenario.Scenario) error {
+func (pool *Lab) prepare(ctx context.Context, s *serverSet, sc scenario.Scenario) error {
 	persisted, replicated := map[int]bool{}, map[int]bool{}
 	for _, f := range sc.Plan() {
 		for _, n := range f.Nodes(sc.Nodes) {
@@ -224,7 +224,7 @@ func (lab *Lab) prepare(ctx context.Context, s *site, sc scenario.Scenario) erro
 			case f.Do == nemesis.RestartAOF && !persisted[n]:
 				persisted[n], err = true, s.nodes[n-1].Persist(ctx)
 			case f.Do == nemesis.Failover && !replicated[n]:
-				replicated[n], err = true, s.nodes[n-1].Replicate(ctx, lab.local)
+				replicated[n], err = true, s.nodes[n-1].Replicate(ctx, pool.local)
 			}
 			if err != nil {
 				return err
@@ -234,7 +234,7 @@ func (lab *Lab) prepare(ctx context.Context, s *site, sc scenario.Scenario) erro
 	return nil
 }
 
-func (s *site) reset(ctx context.Context, job rig.Job) error {
+func (s *serverSet) reset(ctx context.Context, job rig.Job) error {
 	var err error
 	for _, node := range s.nodes[:job.Scenario.Nodes] {
 		err = errors.Join(err, node.Reset(ctx, job.Prefix))
