@@ -45,7 +45,7 @@ func TestLaunchExplainsAFailure(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\nprintf 'out of \\033luck\\n' >&2; exit 7\n"), 0o700))
 	_, err = Launch(t.Context(), program)
-	assert.EqualError(t, err, program+" did not start: exit status 7; its log ends:\n  out of luck")
+	assert.EqualError(t, err, program+" did not start: exit status 7; its log ends:\n  out of \\x1bluck")
 	left, err := os.ReadDir(temp)
 	require.NoError(t, err)
 	assert.Empty(t, left)
