@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/timeline"
 )
 
 // A Budget bounds one check. A check that spends it ends with a doubt.
@@ -22,58 +24,63 @@ type Budget struct {
 // Check judges a history, which it does not change. The result depends only on
 // the history and on Budget.Memory, unless Budget.Time is spent or ctx ends.
 func Check(ctx context.Context, h *history.History, budget Budget) Result {
-	return run(ctx, h, budget).result()
+	return run(ctx, h, budget, stages...).result()
 }
 
 // A judge is one check in progress.
 type judge struct {
-	*timeline
+	*timeline.Timeline
 	ctx      context.Context
 	deadline time.Time
 	memory   int64
 	ticks    uint
 
-	witness *witness // nil without one
-	// losses has the claims whose promise a server fault cut short.
-	losses map[claimID]loss
+	// What a stage leaves for later ones, so that one bug is not told twice.
 	// blamed has the invokes of the calls that a finding already accounts for.
-	blamed map[eventID]bool
-	// breached has, by lock, the first grant inside another's promise.
-	breached map[keyID]breach
+	blamed map[timeline.EventID]bool
+	// broken has, by lock, the first grant inside another's promise.
+	broken map[timeline.KeyID]brokenPromise
+	// intruded has the leases that were granted inside another's promise.
+	intruded map[timeline.LeaseID]bool
 
-	verdicts []*verdict
+	findings []*finding
 	doubts   []string
 	ranOut   bool
 }
 
-// A verdict is a finding, with porcupine's counterexample if it has one.
-type verdict struct {
+// A finding is a finding, with porcupine's counterexample if it has one.
+type finding struct {
 	Finding
 	proof *counterexample
 }
 
-func run(ctx context.Context, h *history.History, budget Budget) *judge {
+// stages are the rules, each of which works alone. In this order, a later one
+// leaves out what an earlier one has accounted for.
+var stages = []func(*judge){
+	(*judge).noteDoubts,
+	(*judge).checkOwners, (*judge).checkSuccesses, (*judge).checkPromises, (*judge).checkHolds, (*judge).checkLateSuccesses,
+	(*judge).checkFences, (*judge).checkSale, (*judge).checkOrders,
+	(*judge).checkLiveness, (*judge).checkOrphans, (*judge).checkHandoffs, (*judge).checkSignals,
+}
+
+func run(ctx context.Context, h *history.History, budget Budget, stages ...func(*judge)) *judge {
 	j := &judge{
 		ctx:      ctx,
 		deadline: time.Now().Add(cmp.Or(budget.Time, time.Minute)),
 		memory:   cmp.Or(budget.Memory, 128<<20),
-		losses:   map[claimID]loss{},
-		blamed:   map[eventID]bool{},
-		breached: map[keyID]breach{},
+		blamed:   map[timeline.EventID]bool{},
+		broken:   map[timeline.KeyID]brokenPromise{},
+		intruded: map[timeline.LeaseID]bool{},
 	}
-	// The order matters: the witness settles each promise before the models
-	// judge it, and the later rules ask what the earlier ones found.
-	for _, stage := range []func(){
-		func() { j.timeline = newTimeline(h) },
-		j.noteDoubts, j.replayKeys, j.applyLosses,
-		j.checkOwners, j.checkSuccesses, j.checkPromises, j.checkHolds, j.checkRevivals,
-		j.checkFences, j.checkSale, j.checkOrders,
-		j.checkLiveness, j.checkOrphans, j.checkHandoffs, j.checkSignals,
-	} {
+	if j.spent() {
+		return j
+	}
+	j.Timeline = timeline.Read(h, j.pollBudget)
+	for _, stage := range stages {
 		if j.spent() {
 			break
 		}
-		stage()
+		stage(j)
 	}
 	return j
 }
@@ -96,8 +103,8 @@ func (j *judge) runOut(of string) {
 	j.doubt("the check ran out of its %s", of)
 }
 
-// tired is spent for inner loops: it looks at the clock only now and then.
-func (j *judge) tired() bool {
+// pollBudget is spent for inner loops: it looks at the clock only now and then.
+func (j *judge) pollBudget() bool {
 	j.ticks++
 	return j.ticks%1024 == 0 && j.spent()
 }
@@ -109,42 +116,42 @@ func (j *judge) doubt(format string, args ...any) {
 }
 
 func (j *judge) noteDoubts() {
-	if j.unreliable != nil {
-		j.doubt("the run is evidence only up to %v: %s", j.unreliable.Time, cmp.Or(j.unreliable.Error, "the harness failed"))
-	} else if (j.header.KeysPerNode > 0 || j.header.Engine != "") && j.end == none {
+	if j.Unreliable != nil {
+		j.doubt("the run is evidence only up to %v: %s", j.Unreliable.Time, cmp.Or(j.Unreliable.Error, "the harness failed"))
+	} else if (j.Header.KeysPerNode > 0 || j.Header.Engine != "") && j.End == none {
 		j.doubt("the history ends before its run did, or before the witness had caught up")
 	}
-	for _, id := range j.unfired {
-		d := j.detail(id)
+	for _, id := range j.Unfired {
+		d := j.Detail(id)
 		j.doubt("a planned fault did not fire: %s (number %d)", cmp.Or(d.Fault, d.Text, "unnamed"), d.Number)
 	}
-	if j.stray != none {
-		j.doubt("event %d completes a call that was never invoked", j.stray+1)
+	if j.Stray != none {
+		j.doubt("event %d completes a call that was never invoked", j.Stray+1)
 	}
-	if slices.ContainsFunc(j.leases, func(l lease) bool { return l.granted() }) {
+	if slices.ContainsFunc(j.Leases, func(l timeline.Lease) bool { return l.Granted() }) {
 		return
 	}
 	switch {
-	case !slices.ContainsFunc(j.buys, func(b buy) bool { return b.outcome == sold }):
+	case !slices.ContainsFunc(j.Buys, func(b timeline.Buy) bool { return b.Outcome == timeline.Sold }):
 		j.doubt("no lock was granted and nothing was sold, so nothing was shown")
-	case j.header.Stock == nil && !slices.ContainsFunc(j.buys, func(b buy) bool { return j.order(&b) != "" }):
+	case j.Header.Stock == nil && !slices.ContainsFunc(j.Buys, func(b timeline.Buy) bool { return j.Order(&b) != "" }):
 		j.doubt("no lock was granted, and the sales have neither a stock nor orders to be checked against")
 	}
 }
 
 // report counts one occurrence, complete at the given event. It returns the
-// verdict for the caller to describe if this is the earliest, and otherwise nil.
-func (j *judge) report(anomaly Anomaly, severity Severity, why cause, at eventID) *verdict {
-	fresh := verdict{Finding: Finding{
+// finding for the caller to describe if this is the earliest, and otherwise nil.
+func (j *judge) report(anomaly Anomaly, severity Severity, why cause, at timeline.EventID) *finding {
+	fresh := finding{Finding: Finding{
 		Anomaly: anomaly, Severity: severity, Cause: why.text, Fix: why.fix, CauseID: why.id,
-		At: j.events[at].Time, Count: 1, Culprit: -1,
+		At: j.Events[at].Time, Count: 1, Culprit: -1,
 	}}
 	if severity == Warning {
 		if fresh.Avoidable = Avoidable; anomaly == Orphan {
 			fresh.Avoidable = Unavoidable
 		}
 	}
-	for _, v := range j.verdicts {
+	for _, v := range j.findings {
 		if v.Kind() != fresh.Kind() {
 			continue
 		}
@@ -157,25 +164,25 @@ func (j *judge) report(anomaly Anomaly, severity Severity, why cause, at eventID
 		return v
 	}
 	first := fresh // a copy, so that a mere repeat allocates nothing
-	j.verdicts = append(j.verdicts, &first)
+	j.findings = append(j.findings, &first)
 	return &first
 }
 
 // describe says what happened, on which lock and to whom.
-func (j *judge) describe(v *verdict, key keyID, clients []clientID, format string, args ...any) {
+func (j *judge) describe(v *finding, key timeline.KeyID, clients []timeline.ClientID, format string, args ...any) {
 	v.Summary = fmt.Sprintf(format, args...)
 	if key != none {
-		v.Key = j.keys[key]
+		v.Key = j.Keys[key]
 	}
 	for _, client := range clients {
-		if client != none && !slices.Contains(v.Clients, j.name(client)) {
-			v.Clients = append(v.Clients, j.name(client))
+		if client != none && !slices.Contains(v.Clients, j.Name(client)) {
+			v.Clients = append(v.Clients, j.Name(client))
 		}
 	}
 }
 
 // cite adds events to the evidence, leaving out those that are none.
-func (v *verdict) cite(events ...eventID) {
+func (v *finding) cite(events ...timeline.EventID) {
 	for _, id := range events {
 		if id != none {
 			v.Evidence = append(v.Evidence, int(id))
@@ -186,7 +193,7 @@ func (v *verdict) cite(events ...eventID) {
 }
 
 // blame makes an event the culprit, unless it is none.
-func (v *verdict) blame(id eventID) {
+func (v *finding) blame(id timeline.EventID) {
 	if id != none {
 		v.Culprit = int(id)
 		v.cite(id)
@@ -194,8 +201,8 @@ func (v *verdict) blame(id eventID) {
 }
 
 func (j *judge) result() Result {
-	findings, stalled := make([]Finding, 0, len(j.verdicts)), false
-	for _, v := range j.verdicts {
+	findings, stalled := make([]Finding, 0, len(j.findings)), false
+	for _, v := range j.findings {
 		switch {
 		case !j.stallsExplain(&v.Finding):
 			findings = append(findings, v.Finding)
@@ -211,11 +218,16 @@ func (j *judge) result() Result {
 	return Result{Findings: findings, Doubts: j.doubts, Spent: j.ranOut, Stalled: stalled}
 }
 
-// brief rounds a duration to about three digits.
-func brief(d time.Duration) time.Duration {
-	unit := time.Nanosecond
-	for d/unit >= 1000 {
-		unit *= 10
+// lockName names a lock in a sentence.
+func (j *judge) lockName(id timeline.KeyID) string {
+	if j.Keys[id] == "" {
+		return "the lock"
 	}
-	return d.Round(unit)
+	return strconv.Quote(j.Keys[id])
 }
+
+const (
+	none    = timeline.None
+	forever = timeline.Forever
+	longAgo = timeline.LongAgo
+)

@@ -6,6 +6,8 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/timeline"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // maxOpenHolds is how many of a lock's latest unfinished holds a grant is compared with.
@@ -15,26 +17,26 @@ const maxOpenHolds = 16
 // begin and end at single events, so there is one order to try: a sweep picks
 // the pairs, and porcupine's mutex judges the one that is shown.
 func (j *judge) checkHolds() {
-	var open []leaseID
-	latest := make([]claimID, len(j.leases))
-	overtaken := make([]bool, len(j.leases))
-	for _, claims := range j.claimsByKey() {
+	var open []timeline.LeaseID
+	latest := make([]timeline.PromiseID, len(j.Leases))
+	overtaken := make([]bool, len(j.Leases))
+	for _, promises := range j.PromisesByKey() {
 		open = open[:0]
-		for _, id := range claims {
-			if j.tired() {
+		for _, id := range promises {
+			if j.pollBudget() {
 				return
 			}
-			c := &j.claims[id]
-			if c.op != history.Release {
-				latest[c.lease] = id
+			c := &j.Promises[id]
+			if c.Op != history.Release {
+				latest[c.Lease] = id
 			}
-			if c.op != history.Acquire || j.holdEnd(&j.leases[c.lease]) < c.reply {
+			if c.Op != history.Acquire || j.HoldEnd(&j.Leases[c.Lease]) < c.Reply {
 				continue
 			}
-			open = slices.DeleteFunc(open, func(l leaseID) bool { return j.holdEnd(&j.leases[l]) <= c.reply })
+			open = slices.DeleteFunc(open, func(l timeline.LeaseID) bool { return j.HoldEnd(&j.Leases[l]) <= c.Reply })
 			for _, holder := range open {
 				j.judgeOverlap(latest[holder], id)
-				if !overtaken[holder] && j.cameAfter(c, &j.claims[latest[holder]]) {
+				if !overtaken[holder] && j.cameAfter(c, &j.Promises[latest[holder]]) {
 					overtaken[holder] = true
 					j.judgeOvertaken(latest[holder], c)
 				}
@@ -42,47 +44,47 @@ func (j *judge) checkHolds() {
 			if len(open) == maxOpenHolds {
 				open = slices.Delete(open, 0, 1)
 			}
-			open = append(open, c.lease)
+			open = append(open, c.Lease)
 		}
 	}
 }
 
 // cameAfter reports whether a grant surely took the lock from an earlier
 // holder, and is not an older grant whose reply was slow.
-func (j *judge) cameAfter(grant, earlier *claim) bool {
-	return grant.from > j.at[j.leases[earlier.lease].reply] || grant.sureEnd() > earlier.by
+func (j *judge) cameAfter(grant, earlier *timeline.Promise) bool {
+	return grant.From > j.At[j.Leases[earlier.Lease].Reply] || grant.SureEnd() > earlier.By
 }
 
-func (j *judge) judgeOverlap(firstID, secondID claimID) {
-	first, second := &j.claims[firstID], &j.claims[secondID]
-	if j.leases[second.lease].intruded {
+func (j *judge) judgeOverlap(firstID, secondID timeline.PromiseID) {
+	first, second := &j.Promises[firstID], &j.Promises[secondID]
+	if j.intruded[second.Lease] {
 		return
 	}
 	// The stale holder is the one whose promise can have been over.
 	staleID, other := firstID, second
-	if first.sureEnd() > second.by {
+	if first.SureEnd() > second.By {
 		staleID, other = secondID, first
-		if second.sureEnd() > first.by {
+		if second.SureEnd() > first.By {
 			return // neither: a violation, which the lease model has reported
 		}
 	}
-	stale := &j.claims[staleID]
+	stale := &j.Promises[staleID]
 	why, culprit := j.whyStale(staleID, second)
-	v := j.report(DoubleHolder, Limit, why, second.reply)
+	v := j.report(DoubleHolder, Limit, why, second.Reply)
 	if v == nil {
 		return
 	}
-	a, b := &j.leases[first.lease], &j.leases[second.lease]
+	a, b := &j.Leases[first.Lease], &j.Leases[second.Lease]
 	ending := "%s's lease had ended"
 	if why != causeOverrun && why != causeSlowReply && why != causeGivenUp {
 		ending = "a server had lost %s's key"
 	}
-	j.describe(v, first.key, []clientID{other.owner, stale.owner}, "%s and %s both held %s, after "+ending+".",
-		j.name(first.owner), j.name(second.owner), j.lockName(first.key), j.name(stale.owner))
-	v.cite(a.invoke, a.reply, first.reply, b.invoke, b.reply, j.holdEnd(a))
-	v.cite(j.firstFaultOn(stale.owner, j.at[stale.invoke], second.by))
-	if lost, ok := j.losses[staleID]; ok {
-		v.cite(lost.fault)
+	j.describe(v, first.Key, []timeline.ClientID{other.Owner, stale.Owner}, "%s and %s both held %s, after "+ending+".",
+		j.Name(first.Owner), j.Name(second.Owner), j.lockName(first.Key), j.Name(stale.Owner))
+	v.cite(a.Invoke, a.Reply, first.Reply, b.Invoke, b.Reply, j.HoldEnd(a))
+	v.cite(j.FirstFaultOn(stale.Owner, j.At[stale.Invoke], second.By))
+	if lost, ok := j.Losses[staleID]; ok {
+		v.cite(lost.Fault)
 	}
 	v.blame(culprit)
 	if proof := j.holdCounterexample(a, b); !porcupine.CheckOperations(proof.model, proof.operations) {
@@ -90,33 +92,36 @@ func (j *judge) judgeOverlap(firstID, secondID claimID) {
 	}
 }
 
-// whyStale says why a claim's promise was over by the time of a grant.
-func (j *judge) whyStale(id claimID, grant *claim) (cause, eventID) {
-	stale := &j.claims[id]
-	if lost, ok := j.losses[id]; ok && stale.cut <= grant.by {
-		return j.whyLost(lost), lost.event
+// whyStale says why a promise was over by the time of a grant.
+func (j *judge) whyStale(id timeline.PromiseID, grant *timeline.Promise) (cause, timeline.EventID) {
+	stale := &j.Promises[id]
+	if lost, ok := j.Losses[id]; ok && stale.Cut <= grant.By {
+		return j.whyLost(lost), lost.Event
 	}
-	expiry := j.expiryOf(stale)
+	expiry := j.ExpiryOf(stale)
 	switch {
 	case stale == grant:
 		return causeSlowReply, expiry
-	case stale.givenUp && stale.cut <= grant.by:
+	case stale.GivenUp && stale.Cut <= grant.By:
 		return causeGivenUp, none
 	}
 	return causeOverrun, expiry
 }
 
-// expiryOf is the event at which the first of a claim's keys expired, or none.
-func (j *judge) expiryOf(c *claim) eventID {
-	if j.witness == nil {
-		return none
+func (j *judge) whyLost(l timeline.Loss) cause {
+	var effect nemesis.Effect
+	if l.Fault != none {
+		effect = nemesis.Kind(j.Detail(l.Fault).Fault).Traits().Effect
 	}
-	for node := 1; node <= j.nodes(); node++ {
-		for _, t := range j.witness.tenuresOf(c.owner, c.key, node, c.from, c.by) {
-			if t.ended != none && j.detail(t.ended).Change == history.Expired {
-				return t.ended
-			}
-		}
+	switch {
+	case effect == nemesis.ReplacesServer:
+		return causeFailover
+	case effect == nemesis.EvictsKeys:
+		return causeEvicted
+	case effect == nemesis.ExpiresKeys || j.Detail(l.Event).Change == history.Shortened:
+		return causeClockJump
+	case l.Fault == none:
+		return causeKeyVanished
 	}
-	return none
+	return causeRestart
 }

@@ -5,144 +5,138 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/plain"
+	"github.com/lockrig/lockrig/internal/timeline"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
-// patience is how long a lock may stay out of reach: two leases and the slack.
-func patience(ttl time.Duration) time.Duration { return after(after(ttl, ttl), slack(ttl)) }
+// maxOutage is how long a lock may stay out of reach: two leases and the slack.
+func maxOutage(ttl time.Duration) time.Duration {
+	return timeline.After(timeline.After(ttl, ttl), slack(ttl))
+}
 
 // checkLiveness finds locks that nobody could get although nobody held them.
 func (j *judge) checkLiveness() {
-	if j.heal == none && j.witness == nil {
+	if j.Heal == none && j.Witness == nil {
 		return
 	}
-	for key, tries := range j.leasesByKey() {
+	for key, tries := range j.LeasesByKey() {
 		var ttl time.Duration
 		for _, id := range tries {
-			ttl = max(ttl, j.ttl(&j.leases[id]))
+			ttl = max(ttl, j.TTL(&j.Leases[id]))
 		}
-		if !j.judgeProbe(keyID(key), tries, ttl) && j.witness != nil {
-			j.judgeLoneTries(keyID(key), tries, ttl)
+		if !j.judgeProbe(timeline.KeyID(key), tries, ttl) && j.Witness != nil {
+			j.judgeLoneTries(timeline.KeyID(key), tries, ttl)
 		}
 	}
 }
 
-func (l *lease) failed() bool { return l.reply != none && !l.granted() }
-
 // judgeProbe reports whether the lock stayed out of reach after the heal.
-func (j *judge) judgeProbe(key keyID, tries []leaseID, ttl time.Duration) bool {
-	if j.heal == none {
+func (j *judge) judgeProbe(key timeline.KeyID, tries []timeline.LeaseID, ttl time.Duration) bool {
+	if j.Heal == none {
 		return false
 	}
-	var first, last *lease
+	var first, last *timeline.Lease
 	for _, id := range tries {
-		l := &j.leases[id]
-		crashed := j.clients[l.client].crash != none
+		l := &j.Leases[id]
+		crashed := j.Clients[l.Client].Crash != none
 		switch {
-		case l.granted() && l.reply > j.heal:
+		case l.Granted() && l.Reply > j.Heal:
 			return false
-		case l.granted() && l.release.invoke == none && l.lost == none && !crashed && (j.header.Renews || ttl == 0 || j.header.Engine != ""):
+		case l.Granted() && l.Release.Invoke == none && l.Lost == none && !crashed && (j.Header.Renews || ttl == 0 || j.Header.Engine != ""):
 			return false // it is still held; only a history of our own says who has crashed
-		case l.failed() && l.invoke > j.heal:
+		case l.Failed() && l.Invoke > j.Heal:
 			if last = l; first == nil {
 				first = l
 			}
 		}
 	}
-	if last == nil || j.at[last.invoke] <= after(j.events[j.heal].Time, patience(ttl)) {
+	if last == nil || j.At[last.Invoke] <= timeline.After(j.Events[j.Heal].Time, maxOutage(ttl)) {
 		return false
 	}
 	blocker := j.blocker(key, last)
-	if blocker == nil && j.witness != nil && !j.blindAnywhere(j.at[first.invoke], j.at[last.reply]) {
+	if blocker == nil && j.Witness != nil && !j.BlindAnywhere(j.At[first.Invoke], j.At[last.Reply]) {
 		j.reportUnavailable(first, last)
 		return true
 	}
 	why := j.whyNeverFreed(blocker)
-	v := j.report(NeverFreed, Violation, why, last.reply)
+	v := j.report(NeverFreed, Violation, why, last.Reply)
 	if v == nil {
 		return true
 	}
-	clients := []clientID{last.client}
+	clients := []timeline.ClientID{last.Client}
 	v.Timed = true
-	v.cite(j.heal, last.invoke, last.reply)
-	if blocker != nil && blocker.owner != none {
-		clients = append(clients, blocker.owner)
-		v.cite(blocker.made, j.clients[blocker.owner].crash, j.firstFaultOn(blocker.owner, blocker.from, j.at[j.heal]))
-		v.blame(blocker.set)
-		if blocker.lease != none {
-			v.cite(j.leases[blocker.lease].reply, j.leases[blocker.lease].release.invoke)
+	v.cite(j.Heal, last.Invoke, last.Reply)
+	if blocker != nil && blocker.Owner != none {
+		clients = append(clients, blocker.Owner)
+		v.cite(blocker.Made, j.Clients[blocker.Owner].Crash, j.FirstFaultOn(blocker.Owner, blocker.From, j.At[j.Heal]))
+		v.blame(blocker.Set)
+		if blocker.Lease != none {
+			v.cite(j.Leases[blocker.Lease].Reply, j.Leases[blocker.Lease].Release.Invoke)
 		}
 	}
 	j.describe(v, key, clients, "%s could not acquire %s %v after every fault had healed and every holder had gone.",
-		j.name(last.client), j.lockName(key), brief(j.at[last.invoke]-j.at[j.heal]))
+		j.Name(last.Client), j.lockName(key), plain.Duration(j.At[last.Invoke]-j.At[j.Heal]))
 	return true
 }
 
 // blocker is a key that may have stood in a try's way, or nil.
-func (j *judge) blocker(key keyID, try *lease) *tenure {
-	if j.witness == nil {
+func (j *judge) blocker(key timeline.KeyID, try *timeline.Lease) *timeline.Ownership {
+	if j.Witness == nil {
 		return nil
 	}
-	for _, t := range j.witness.byKey[key] {
-		if t.gone >= j.at[try.invoke] && t.from < j.events[try.invoke].Time && !j.passing(t, try.client) {
+	for _, t := range j.Witness.ByKey[key] {
+		if t.Gone >= j.At[try.Invoke] && t.From < j.Events[try.Invoke].Time && !j.cleanedUp(t, try.Client) {
 			return t
 		}
 	}
 	return nil
 }
 
-// passing reports whether a key is one that a client's failed try made and cleaned up.
-func (j *judge) passing(t *tenure, who clientID) bool {
-	return t.owner == who && t.lease != none && !j.leases[t.lease].granted() &&
-		t.ended != none && j.detail(t.ended).Change == history.Deleted
+// cleanedUp reports whether a key is one that a client's failed try made and cleaned up.
+func (j *judge) cleanedUp(t *timeline.Ownership, who timeline.ClientID) bool {
+	return t.Owner == who && t.Lease != none && !j.Leases[t.Lease].Granted() &&
+		t.Ended != none && j.Detail(t.Ended).Change == history.Deleted
 }
 
-func (j *judge) whyNeverFreed(blocker *tenure) cause {
+func (j *judge) whyNeverFreed(blocker *timeline.Ownership) cause {
 	switch {
-	case blocker == nil || blocker.set == none:
+	case blocker == nil || blocker.Set == none:
 		return causeStuck
-	case !blocker.expires && j.detail(blocker.set).Call != "acquire":
+	case !blocker.Expires && j.Detail(blocker.Set).Call != "acquire":
 		return causeTTLRemoved
-	case !blocker.expires:
+	case !blocker.Expires:
 		return causeNoTTL
-	case blocker.set > j.heal && j.detail(blocker.set).Call == "acquire" && j.clientID(j.detail(blocker.set).Client) != blocker.owner:
+	case blocker.Set > j.Heal && j.Detail(blocker.Set).Call == "acquire" && j.ClientNamed(j.Detail(blocker.Set).Client) != blocker.Owner:
 		return causeAcquireRetimed
-	case blocker.set > j.heal:
+	case blocker.Set > j.Heal:
 		return causeRenewedForever
 	}
 	return causeLongTTL
 }
 
-func (j *judge) blindAnywhere(from, to time.Duration) bool {
-	for node := 1; node <= j.nodes(); node++ {
-		if j.blind(node, from, to) {
-			return true
-		}
-	}
-	return false
-}
-
 // judgeLoneTries looks for a client that kept failing with nothing in its way.
-func (j *judge) judgeLoneTries(key keyID, tries []leaseID, ttl time.Duration) {
+func (j *judge) judgeLoneTries(key timeline.KeyID, tries []timeline.LeaseID, ttl time.Duration) {
 	// A run of tries counts from first, and not before quiet.
-	var first *lease
-	quiet := always
+	var first *timeline.Lease
+	quiet := longAgo
 	for _, id := range tries {
-		if j.tired() {
+		if j.pollBudget() {
 			return
 		}
-		l := &j.leases[id]
-		if first != nil && (!l.failed() || l.client != first.client) {
+		l := &j.Leases[id]
+		if first != nil && (!l.Failed() || l.Client != first.Client) {
 			first = nil
 		}
-		if first == nil && l.failed() && j.at[l.invoke] >= quiet {
+		if first == nil && l.Failed() && j.At[l.Invoke] >= quiet {
 			first = l
 		}
-		if first == nil || j.at[l.invoke] <= after(j.at[first.invoke], patience(ttl)) {
+		if first == nil || j.At[l.Invoke] <= timeline.After(j.At[first.Invoke], maxOutage(ttl)) {
 			quiet = max(quiet, j.busyUntil(l))
 			continue
 		}
-		obstacle := j.lastObstacle(key, l.client, j.at[first.invoke], j.at[l.reply])
-		if obstacle == always {
+		obstacle := j.lastObstacle(key, l.Client, j.At[first.Invoke], j.At[l.Reply])
+		if obstacle == longAgo {
 			j.reportUnavailable(first, l)
 			return
 		}
@@ -151,56 +145,59 @@ func (j *judge) judgeLoneTries(key keyID, tries []leaseID, ttl time.Duration) {
 }
 
 // busyUntil is when an acquire stopped competing for the lock.
-func (j *judge) busyUntil(l *lease) time.Duration {
-	return min(j.time(l.reply), j.time(j.clients[l.client].crash))
+func (j *judge) busyUntil(l *timeline.Lease) time.Duration {
+	return min(j.Time(l.Reply), j.Time(j.Clients[l.Client].Crash))
 }
 
 // lastObstacle is when the last good reason for a client's failures in [from, to] ended, or always.
-func (j *judge) lastObstacle(key keyID, who clientID, from, to time.Duration) time.Duration {
-	if j.blindAnywhere(from, to) {
+func (j *judge) lastObstacle(key timeline.KeyID, who timeline.ClientID, from, to time.Duration) time.Duration {
+	if j.BlindAnywhere(from, to) {
 		return to
 	}
-	last := always
-	for _, t := range j.witness.byKey[key] {
-		if t.gone >= from && t.from <= to && !j.passing(t, who) {
-			last = max(last, min(t.gone, to))
+	last := longAgo
+	for _, t := range j.Witness.ByKey[key] {
+		if t.Gone >= from && t.From <= to && !j.cleanedUp(t, who) {
+			last = max(last, min(t.Gone, to))
 		}
 	}
 	var troubled []int
-	troubleEnd := always
-	for f := range j.faultsOn(who, from, to) {
+	troubleEnd := longAgo
+	for f := range j.FaultsOn(who, from, to) {
 		switch {
-		case f.Fault == faultFlush:
-		case f.Node == 0 || f.Fault == faultPause || f.Fault == faultCrash:
-			last = max(last, min(f.stop, to))
+		case f.Effect == nemesis.ForgetsScripts:
+		case f.Node == 0 || f.Effect == nemesis.PausesClient || f.Effect == nemesis.KillsClient:
+			last = max(last, min(f.Stop, to))
 		default:
-			troubleEnd = max(troubleEnd, min(f.stop, to))
+			troubleEnd = max(troubleEnd, min(f.Stop, to))
 			if !slices.Contains(troubled, f.Node) {
 				troubled = append(troubled, f.Node)
 			}
 		}
 	}
-	if j.nodes()-len(troubled) < j.majority() {
+	if j.Nodes()-len(troubled) < j.Majority() {
 		return max(last, troubleEnd)
 	}
 	return last
 }
 
-func (j *judge) reportUnavailable(first, last *lease) {
-	why, culprit := causeRefusesFreeLock, eventID(none)
-	for f := range j.faultsOn(last.client, always, j.at[last.reply]) {
+func (j *judge) reportUnavailable(first, last *timeline.Lease) {
+	why, culprit := causeRefusesFreeLock, timeline.EventID(none)
+	for f := range j.FaultsOn(last.Client, longAgo, j.At[last.Reply]) {
 		switch {
-		case f.Fault == faultFlush && culprit == none:
-			why, culprit = causeNoScript, f.event
-		case f.Fault != faultFlush && f.Node > 0 && f.stop >= j.at[last.invoke] && j.nodes() > 1:
-			why, culprit = causeNeedsEveryNode, f.event
+		case f.Effect == nemesis.ForgetsScripts && culprit == none:
+			why, culprit = causeNoScript, f.Event
+		case f.Effect != nemesis.ForgetsScripts && f.Node > 0 && f.Stop >= j.At[last.Invoke] && j.Nodes() > 1:
+			why, culprit = causeNeedsEveryNode, f.Event
 		}
 	}
-	if v := j.report(Unavailable, Violation, why, last.reply); v != nil {
-		j.describe(v, last.key, []clientID{last.client}, "%s could not acquire %s for %v, although it was free and nobody else wanted it.",
-			j.name(last.client), j.lockName(last.key), brief(j.at[last.reply]-j.at[first.invoke]))
+	if v := j.report(Unavailable, Violation, why, last.Reply); v != nil {
+		j.describe(v, last.Key, []timeline.ClientID{last.Client}, "%s could not acquire %s for %v, although it was free and nobody else wanted it.",
+			j.Name(last.Client), j.lockName(last.Key), plain.Duration(j.At[last.Reply]-j.At[first.Invoke]))
 		v.Timed = true
-		v.cite(first.invoke, first.reply, last.invoke, last.reply)
+		v.cite(first.Invoke, first.Reply, last.Invoke, last.Reply)
 		v.blame(culprit)
 	}
 }
+
+// slack is the allowance of every rule that waits for something to happen.
+func slack(ttl time.Duration) time.Duration { return max(ttl, time.Second) }

@@ -8,29 +8,31 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/plain"
+	"github.com/lockrig/lockrig/internal/timeline"
 )
 
 // maxConflicts is how many conflicts a check looks into. The verdict is settled
 // by the first, and a lock that does nothing has one for every call.
 const maxConflicts = 1000
 
-// A breach is a grant inside another's promise.
-type breach struct{ victim, intruder claimID }
+// A brokenPromise is a grant inside another's promise.
+type brokenPromise struct{ victim, intruder timeline.PromiseID }
 
 // checkPromises holds every lock to the lease model.
 func (j *judge) checkPromises() {
-	groups, longest := j.claimsByKey(), 0
-	for _, claims := range groups {
-		longest = max(longest, len(claims))
+	groups, longest := j.PromisesByKey(), 0
+	for _, promises := range groups {
+		longest = max(longest, len(promises))
 	}
-	s := schedule{judge: j, order: make([]claimID, 0, longest), states: make([]lockState, 0, longest)}
+	s := schedule{judge: j, order: make([]timeline.PromiseID, 0, longest), states: make([]lockState, 0, longest)}
 	conflicts := 0
 	for rest := s.extend(slices.Concat(groups...)); len(rest) > 0 && conflicts < maxConflicts; rest = s.extend(rest[1:]) {
 		switch result, found := s.insert(rest[0]); {
 		case result == porcupine.Illegal:
 			conflicts++
 			j.reportConflict(found)
-			if j.claims[rest[0]].op == history.Acquire { // it has the lock now, rightly or not
+			if j.Promises[rest[0]].Op == history.Acquire { // it has the lock now, rightly or not
 				s.reset()
 				s.push(freeLock, rest[0])
 			}
@@ -45,93 +47,93 @@ func (j *judge) checkPromises() {
 }
 
 func (j *judge) reportConflict(c conflict) {
-	intruderID := c.claims[len(c.claims)-1]
+	intruderID := c.promises[len(c.promises)-1]
 	victimID, left := j.victim(c)
-	intruder, victim := &j.claims[intruderID], &j.claims[victimID]
-	var v *verdict
+	intruder, victim := &j.Promises[intruderID], &j.Promises[victimID]
+	var v *finding
 	switch {
-	case intruder.op != history.Acquire && j.blamed[intruder.invoke]:
+	case intruder.Op != history.Acquire && j.blamed[intruder.Invoke]:
 		return // the witness has told this story
-	case intruder.op == history.Acquire || j.witness != nil:
-		v = j.reportBreach(breach{victimID, intruderID}, left)
+	case intruder.Op == history.Acquire || j.Witness != nil:
+		v = j.reportBrokenPromise(brokenPromise{victimID, intruderID}, left)
 	default:
 		v = j.reportBlindCall(victim, intruder)
 	}
-	j.blamed[intruder.invoke] = true
+	j.blamed[intruder.Invoke] = true
 	if v != nil {
-		for _, id := range c.claims {
-			v.cite(j.claims[id].invoke, j.claims[id].reply)
+		for _, id := range c.promises {
+			v.cite(j.Promises[id].Invoke, j.Promises[id].Reply)
 		}
-		v.cite(j.leases[victim.lease].reply, j.leases[intruder.lease].reply)
+		v.cite(j.Leases[victim.Lease].Reply, j.Leases[intruder.Lease].Reply)
 		v.proof = j.leaseCounterexample(c)
 	}
 }
 
-func (j *judge) reportBreach(b breach, left time.Duration) *verdict {
-	victim, intruder := &j.claims[b.victim], &j.claims[b.intruder]
-	j.leases[intruder.lease].intruded = true
-	if _, known := j.breached[victim.key]; !known {
-		j.breached[victim.key] = b
+func (j *judge) reportBrokenPromise(b brokenPromise, left time.Duration) *finding {
+	victim, intruder := &j.Promises[b.victim], &j.Promises[b.intruder]
+	j.intruded[intruder.Lease] = true
+	if _, known := j.broken[victim.Key]; !known {
+		j.broken[victim.Key] = b
 	}
-	why, culprit := j.whyBreached(victim, intruder)
-	v := j.report(DoubleHolder, Violation, why, intruder.reply)
+	why, culprit := j.whyBroken(victim, intruder)
+	v := j.report(DoubleHolder, Violation, why, intruder.Reply)
 	if v == nil {
 		return nil
 	}
-	promise := "was still promised it"
+	had := "was still promised it"
 	if left == forever {
-		promise = "had a lease that does not expire"
+		had = "had a lease that does not expire"
 	} else if left > 0 {
-		promise = fmt.Sprintf("had %v of its lease left", brief(left))
+		had = fmt.Sprintf("had %v of its lease left", plain.Duration(left))
 	}
 	did := "was granted"
-	if intruder.op == history.Extend {
+	if intruder.Op == history.Extend {
 		did = "extended"
 	}
-	j.describe(v, victim.key, []clientID{victim.owner, intruder.owner}, "%s %s %s while %s %s.",
-		j.name(intruder.owner), did, j.lockName(victim.key), j.name(victim.owner), promise)
+	j.describe(v, victim.Key, []timeline.ClientID{victim.Owner, intruder.Owner}, "%s %s %s while %s %s.",
+		j.Name(intruder.Owner), did, j.lockName(victim.Key), j.Name(victim.Owner), had)
 	v.blame(culprit)
-	v.cite(j.faultOnCommand(culprit))
+	v.cite(j.FaultOnCommand(culprit))
 	return v
 }
 
-// whyBreached gives the cause of a breach and the event behind it.
-func (j *judge) whyBreached(victim, intruder *claim) (cause, eventID) {
-	stated := &j.events[victim.reply]
-	if j.witness == nil {
-		ttl := j.callTTL(victim.leaseCall)
-		if stated.HasUntil && ttl > 0 && intruder.by >= after(victim.from, max(ttl-rounding, 0)) {
-			return causeLateDeadline, victim.reply
+// whyBroken gives the cause of a brokenPromise and the event behind it.
+func (j *judge) whyBroken(victim, intruder *timeline.Promise) (cause, timeline.EventID) {
+	stated := &j.Events[victim.Reply]
+	if j.Witness == nil {
+		ttl := j.CallTTL(victim.LeaseCall)
+		if stated.HasUntil && ttl > 0 && intruder.By >= timeline.After(victim.From, max(ttl-timeline.Rounding, 0)) {
+			return causeLateDeadline, victim.Reply
 		}
-		return causeGrantedTwice, intruder.reply
+		return causeGrantedTwice, intruder.Reply
 	}
-	for _, c := range []*claim{intruder, victim} {
-		if nodes := j.nodesFound(c.leaseCall); nodes < j.majority() {
-			return whyNoKey(c.op, nodes), c.reply
+	for _, c := range []*timeline.Promise{intruder, victim} {
+		if nodes := j.NodesFound(c.LeaseCall); nodes < j.Majority() {
+			return whyNoKey(c.Op, nodes), c.Reply
 		}
 	}
-	if why, culprit := j.whyKeyWent(victim, intruder.by); culprit != none {
+	if why, culprit := j.whyKeyWent(victim, intruder.By); culprit != none {
 		return why, culprit
 	}
 	// The call that returned last may have taken effect first.
-	if why, culprit := j.whyKeyWent(intruder, victim.by); culprit != none {
+	if why, culprit := j.whyKeyWent(intruder, victim.By); culprit != none {
 		return why, culprit
 	}
-	return causeGrantedTwice, intruder.reply
+	return causeGrantedTwice, intruder.Reply
 }
 
-// whyKeyWent says why a claim's key was gone by a time inside its promise. The event is none if it was not.
-func (j *judge) whyKeyWent(c *claim, by time.Duration) (cause, eventID) {
-	for node := 1; node <= j.nodes(); node++ {
-		for _, t := range j.witness.tenuresOf(c.owner, c.key, node, c.from, c.by) {
+// whyKeyWent says why a promise's key was gone by a time inside it. The event is none if it was not.
+func (j *judge) whyKeyWent(c *timeline.Promise, by time.Duration) (cause, timeline.EventID) {
+	for node := 1; node <= j.Nodes(); node++ {
+		for _, t := range j.Witness.OwnershipsOf(c.Owner, c.Key, node, c.From, c.By) {
 			switch {
-			case t.spoiled != none && j.detail(t.spoiled).Forwarded <= by:
-				return j.whyTrespassed(t.spoiled, t), t.spoiled
-			case t.ended == none || t.safe > by || j.detail(t.ended).Change != history.Expired:
-			case j.events[c.reply].HasUntil:
-				return causeLateDeadline, t.ended
+			case t.CutBy != none && j.Detail(t.CutBy).Forwarded <= by:
+				return j.whyForeignWrite(t.CutBy, t), t.CutBy
+			case t.Ended == none || t.Safe > by || j.Detail(t.Ended).Change != history.Expired:
+			case j.Events[c.Reply].HasUntil:
+				return causeLateDeadline, t.Ended
 			default:
-				return causeShortKey, t.ended
+				return causeShortKey, t.Ended
 			}
 		}
 	}
@@ -139,37 +141,37 @@ func (j *judge) whyKeyWent(c *claim, by time.Duration) (cause, eventID) {
 }
 
 // reportBlindCall reports a release or extend that succeeded inside a rival's promise.
-func (j *judge) reportBlindCall(victim, intruder *claim) *verdict {
+func (j *judge) reportBlindCall(victim, intruder *timeline.Promise) *finding {
 	anomaly, why, verb := WrongOwnerDelete, causeReleaseSucceeded, "release"
-	if intruder.op == history.Extend {
+	if intruder.Op == history.Extend {
 		anomaly, why, verb = WrongOwnerExtend, causeExtendSucceeded, "extend"
 	}
-	v := j.report(anomaly, Violation, why, intruder.reply)
+	v := j.report(anomaly, Violation, why, intruder.Reply)
 	if v != nil {
-		j.describe(v, victim.key, []clientID{victim.owner, intruder.owner}, "%s's %s succeeded while %s was promised to %s.",
-			j.name(intruder.owner), verb, j.lockName(victim.key), j.name(victim.owner))
-		v.blame(intruder.reply)
+		j.describe(v, victim.Key, []timeline.ClientID{victim.Owner, intruder.Owner}, "%s's %s succeeded while %s was promised to %s.",
+			j.Name(intruder.Owner), verb, j.lockName(victim.Key), j.Name(victim.Owner))
+		v.blame(intruder.Reply)
 	}
 	return v
 }
 
-// checkRevivals warns of a release or extend that succeeded after a rival had come and gone.
-func (j *judge) checkRevivals() {
-	for _, r := range j.revivals {
-		own, rival := &j.leases[r.lease], &j.leases[r.rival]
-		stillThere := j.claims[rival.claim].sureEnd() > j.at[r.reply]
-		if j.blamed[r.invoke] || rival.intruded || stillThere {
+// checkLateSuccesses warns of a release or extend that succeeded after a rival had come and gone.
+func (j *judge) checkLateSuccesses() {
+	for _, r := range j.LateSuccesses {
+		own, rival := &j.Leases[r.Lease], &j.Leases[r.Rival]
+		stillThere := j.Promises[rival.Promise].SureEnd() > j.At[r.Reply]
+		if j.blamed[r.Invoke] || j.intruded[r.Rival] || stillThere {
 			continue
 		}
 		anomaly, verb := WrongOwnerDelete, "release"
-		if j.events[r.invoke].F == history.Extend {
+		if j.Events[r.Invoke].F == history.Extend {
 			anomaly, verb = WrongOwnerExtend, "extend"
 		}
-		if v := j.report(anomaly, Warning, causeRevived, r.reply); v != nil {
-			j.describe(v, own.key, []clientID{own.client, rival.client}, "%s's %s succeeded although %s had held %s in between.",
-				j.name(own.client), verb, j.name(rival.client), j.lockName(own.key))
-			v.cite(own.reply, rival.reply, rival.release.invoke, r.invoke)
-			v.blame(r.reply)
+		if v := j.report(anomaly, Warning, causeRevived, r.Reply); v != nil {
+			j.describe(v, own.Key, []timeline.ClientID{own.Client, rival.Client}, "%s's %s succeeded although %s had held %s in between.",
+				j.Name(own.Client), verb, j.Name(rival.Client), j.lockName(own.Key))
+			v.cite(own.Reply, rival.Reply, rival.Release.Invoke, r.Invoke)
+			v.blame(r.Reply)
 		}
 	}
 }

@@ -6,62 +6,22 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/timeline"
 )
-
-// A buy is one attempt to take from the stock.
-type buy struct {
-	call
-	client clientID
-	// guard indexes the latest lease that it was made under, or is none.
-	guard   int32
-	outcome outcome
-}
-
-// A guard is a lease that a buy was made under, and the index of the one before it.
-type guard struct {
-	lease leaseID
-	next  int32
-}
-
-type outcome uint8
-
-const (
-	maybeSold outcome = iota
-	sold
-	soldOut
-	notSold
-	// counted is a read of the stock.
-	counted
-)
-
-func outcomeOf(e *history.Event) outcome {
-	switch {
-	case e.Type == history.OK:
-		return sold
-	case e.Type != history.Fail:
-		return maybeSold
-	case e.Error == "sold-out":
-		return soldOut
-	case e.Error == "busy" || e.Error == "fenced" || e.Error == "done":
-		return notSold
-	}
-	return maybeSold
-}
 
 // A saleCall is a call as the sale model sees it.
 type saleCall struct {
-	call
+	timeline.Call
 	value   int64 // what a read saw
-	outcome outcome
+	outcome timeline.Outcome
 }
 
 // sell is the sale model, whose state is the stock that is left.
 func sell(left, amount int64, c *saleCall) (int64, bool) {
 	switch c.outcome {
-	case soldOut:
+	case timeline.SoldOut:
 		return left, left < amount
-	case counted:
+	case timeline.Counted:
 		return left, left == c.value
 	}
 	return left - amount, left >= amount
@@ -69,24 +29,24 @@ func sell(left, amount int64, c *saleCall) (int64, bool) {
 
 // saleCalls has the calls that bear on the stock, in order of invoke. The stock
 // never rises, so the first sold-out to return says all that the later ones do.
-func (t *timeline) saleCalls() []saleCall {
-	calls := make([]saleCall, 0, len(t.reads))
-	first := saleCall{call: call{none, math.MaxInt32}, outcome: soldOut}
-	for _, b := range t.buys {
+func (j *judge) saleCalls() []saleCall {
+	calls := make([]saleCall, 0, len(j.Reads))
+	first := saleCall{Call: timeline.Call{Invoke: none, Reply: math.MaxInt32}, outcome: timeline.SoldOut}
+	for _, b := range j.Buys {
 		switch {
-		case b.outcome == sold || b.outcome == maybeSold:
-			calls = append(calls, saleCall{call: b.call, outcome: b.outcome})
-		case b.outcome == soldOut && b.reply < first.reply:
-			first.call = b.call
+		case b.Outcome == timeline.Sold || b.Outcome == timeline.MaybeSold:
+			calls = append(calls, saleCall{Call: b.Call, outcome: b.Outcome})
+		case b.Outcome == timeline.SoldOut && b.Reply < first.Reply:
+			first.Call = b.Call
 		}
 	}
-	if first.invoke != none {
+	if first.Invoke != none {
 		calls = append(calls, first)
 	}
-	for _, r := range t.reads {
-		calls = append(calls, saleCall{r, t.events[r.reply].Value, counted})
+	for _, r := range j.Reads {
+		calls = append(calls, saleCall{r, j.Events[r.Reply].Value, timeline.Counted})
 	}
-	slices.SortFunc(calls, func(a, b saleCall) int { return cmp.Compare(a.invoke, b.invoke) })
+	slices.SortFunc(calls, func(a, b saleCall) int { return cmp.Compare(a.Invoke, b.Invoke) })
 	return calls
 }
 
@@ -112,14 +72,14 @@ func planSale(calls []saleCall, stock, amount int64) []int32 {
 	}
 	returns := make([]int32, 0, len(calls))
 	for i := range calls {
-		if calls[i].outcome != maybeSold {
+		if calls[i].outcome != timeline.MaybeSold {
 			returns = append(returns, int32(i))
 		}
 	}
-	slices.SortFunc(returns, func(a, b int32) int { return cmp.Compare(calls[a].reply, calls[b].reply) })
+	slices.SortFunc(returns, func(a, b int32) int { return cmp.Compare(calls[a].Reply, calls[b].Reply) })
 	next := int32(0)
 	for _, i := range returns {
-		for ; int(next) < len(calls) && calls[next].invoke < calls[i].reply; next++ {
+		for ; int(next) < len(calls) && calls[next].Invoke < calls[i].Reply; next++ {
 			p.open(next, stock)
 		}
 		p.close(i, stock)
@@ -129,7 +89,7 @@ func planSale(calls []saleCall, stock, amount int64) []int32 {
 
 // needs is the stock at which a read or a sold-out is right.
 func (p *salePlan) needs(i int32, stock int64) int64 {
-	if p.calls[i].outcome == soldOut {
+	if p.calls[i].outcome == timeline.SoldOut {
 		return min(stock, stock%p.amount)
 	}
 	return p.calls[i].value
@@ -137,9 +97,9 @@ func (p *salePlan) needs(i int32, stock int64) int64 {
 
 func (p *salePlan) open(i int32, stock int64) {
 	switch need := p.needs(i, stock); {
-	case p.calls[i].outcome == sold:
+	case p.calls[i].outcome == timeline.Sold:
 		heap.Push(&p.sales, i)
-	case p.calls[i].outcome == maybeSold:
+	case p.calls[i].outcome == timeline.MaybeSold:
 		p.inDoubt = append(p.inDoubt, i)
 	case need == p.left:
 		p.place(i)
@@ -150,7 +110,7 @@ func (p *salePlan) open(i int32, stock int64) {
 
 func (p *salePlan) close(i int32, stock int64) {
 	for !p.placed[i] {
-		wanted := p.calls[i].outcome == sold || p.left >= p.amount && p.left-p.amount >= p.needs(i, stock)
+		wanted := p.calls[i].outcome == timeline.Sold || p.left >= p.amount && p.left-p.amount >= p.needs(i, stock)
 		switch {
 		case wanted && p.sales.Len() > 0:
 			p.place(heap.Pop(&p.sales).(int32))
@@ -185,7 +145,7 @@ type salesByReturn struct {
 
 func (h *salesByReturn) Len() int { return len(h.open) }
 func (h *salesByReturn) Less(a, b int) bool {
-	return h.calls[h.open[a]].reply < h.calls[h.open[b]].reply
+	return h.calls[h.open[a]].Reply < h.calls[h.open[b]].Reply
 }
 func (h *salesByReturn) Swap(a, b int) { h.open[a], h.open[b] = h.open[b], h.open[a] }
 func (h *salesByReturn) Push(i any)    { h.open = append(h.open, i.(int32)) }

@@ -7,88 +7,91 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/plain"
+	"github.com/lockrig/lockrig/internal/timeline"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // judgeOvertaken asks, of a holder whose lock went to a rival, whether its lock
 // should have kept the lease and whether it said that it had not.
-func (j *judge) judgeOvertaken(held claimID, rival *claim) {
-	if j.header.SignalsLoss {
+func (j *judge) judgeOvertaken(held timeline.PromiseID, rival *timeline.Promise) {
+	if j.Header.SignalsLoss {
 		j.judgeSilence(held, rival)
 	}
-	if _, cut := j.losses[held]; j.header.Renews && j.witness != nil && !cut {
-		j.judgeRenewal(&j.claims[held], rival)
+	if _, cut := j.Losses[held]; j.Header.Renews && j.Witness != nil && !cut {
+		j.judgeRenewal(&j.Promises[held], rival)
 	}
 }
 
-func (j *judge) judgeSilence(held claimID, rival *claim) {
-	id := j.claims[held].lease
-	l := &j.leases[id]
-	end, ttl := j.holdEnd(l), j.ttl(l)
-	ran, counted := j.at[end]-rival.by, rival.by
-	for f := range j.faultsOn(l.client, rival.by, j.at[end]) {
-		if stop := min(f.stop, j.at[end]); f.Fault == faultPause && stop > counted {
-			ran, counted = ran-(stop-max(f.start, counted)), stop
+func (j *judge) judgeSilence(held timeline.PromiseID, rival *timeline.Promise) {
+	id := j.Promises[held].Lease
+	l := &j.Leases[id]
+	end, ttl := j.HoldEnd(l), j.TTL(l)
+	ran, counted := j.At[end]-rival.By, rival.By
+	for f := range j.FaultsOn(l.Client, rival.By, j.At[end]) {
+		if stop := min(f.Stop, j.At[end]); f.Effect == nemesis.PausesClient && stop > counted {
+			ran, counted = ran-(stop-max(f.Start, counted)), stop
 		}
 	}
-	if ran <= after(ttl, slack(ttl)) {
+	if ran <= timeline.After(ttl, slack(ttl)) {
 		return
 	}
 	// A lock cannot know of a rival that a server's loss let in, if it has its majority again.
-	if _, cut := j.losses[held]; cut && (j.witness == nil || j.nodes() > 1 && j.nodesHeld(id, j.at[end], j.at[end]) >= j.majority()) {
+	if _, cut := j.Losses[held]; cut && (j.Witness == nil || j.Nodes() > 1 && j.NodesHeld(id, j.At[end], j.At[end]) >= j.Majority()) {
 		return
 	}
 	if v := j.report(SilentLoss, Violation, causeSilent, end); v != nil {
-		j.describe(v, l.key, []clientID{l.client, rival.owner}, "%s ran for %v after %s was granted %s, and was not told of the loss.",
-			j.name(l.client), brief(ran), j.name(rival.owner), j.lockName(l.key))
+		j.describe(v, l.Key, []timeline.ClientID{l.Client, rival.Owner}, "%s ran for %v after %s was granted %s, and was not told of the loss.",
+			j.Name(l.Client), plain.Duration(ran), j.Name(rival.Owner), j.lockName(l.Key))
 		v.Timed = true
-		v.cite(l.reply, j.expiryOf(&j.claims[held]), rival.reply, end, j.firstFaultOn(l.client, j.at[l.reply], j.at[end]))
+		v.cite(l.Reply, j.ExpiryOf(&j.Promises[held]), rival.Reply, end, j.FirstFaultOn(l.Client, j.At[l.Reply], j.At[end]))
 	}
 }
 
-func (j *judge) judgeRenewal(held, rival *claim) {
-	l := &j.leases[held.lease]
-	var key *tenure
+func (j *judge) judgeRenewal(held, rival *timeline.Promise) {
+	l := &j.Leases[held.Lease]
+	var key *timeline.Ownership
 	expired := 0
-	for node := 1; node <= j.nodes(); node++ {
-		tenures := j.witness.tenuresOf(held.owner, held.key, node, held.by, held.by)
-		if i := slices.IndexFunc(tenures, func(t *tenure) bool {
-			return t.ended != none && t.safe <= rival.by && j.detail(t.ended).Change == history.Expired
-		}); i >= 0 && !j.blind(node, j.at[l.invoke], rival.by) {
-			if expired++; key == nil || tenures[i].safe < key.safe {
-				key = tenures[i]
+	for node := 1; node <= j.Nodes(); node++ {
+		ownerships := j.Witness.OwnershipsOf(held.Owner, held.Key, node, held.By, held.By)
+		if i := slices.IndexFunc(ownerships, func(t *timeline.Ownership) bool {
+			return t.Ended != none && t.Safe <= rival.By && j.Detail(t.Ended).Change == history.Expired
+		}); i >= 0 && !j.Blind(node, j.At[l.Invoke], rival.By) {
+			if expired++; key == nil || ownerships[i].Safe < key.Safe {
+				key = ownerships[i]
 			}
 		}
 	}
-	if expired <= j.nodes()-j.majority() {
+	if expired <= j.Nodes()-j.Majority() {
 		return
 	}
-	severity, why, culprit := j.whyDropped(l, j.detail(key.set).Sent, key.safe)
+	severity, why, culprit := j.whyDropped(l, j.Detail(key.Set).Sent, key.Safe)
 	if severity == "" {
 		return
 	}
 	told := "without being told"
-	if l.lost != none {
+	if l.Lost != none {
 		severity, told = Warning, "and was told"
 	}
-	if v := j.report(DroppedLease, severity, why, rival.reply); v != nil {
-		j.describe(v, l.key, []clientID{l.client, rival.owner}, "%s's lease was not renewed, so it lost %s to %s %s.",
-			j.name(l.client), j.lockName(l.key), j.name(rival.owner), told)
+	if v := j.report(DroppedLease, severity, why, rival.Reply); v != nil {
+		j.describe(v, l.Key, []timeline.ClientID{l.Client, rival.Owner}, "%s's lease was not renewed, so it lost %s to %s %s.",
+			j.Name(l.Client), j.lockName(l.Key), j.Name(rival.Owner), told)
 		v.Timed = true
-		v.cite(l.reply, key.set, key.ended, rival.reply, l.lost)
+		v.cite(l.Reply, key.Set, key.Ended, rival.Reply, l.Lost)
 		v.blame(culprit)
 	}
 }
 
 // whyDropped weighs what a lock met between its last renewal and its key's
 // expiry. The severity is empty if no lock could be expected to renew through that.
-func (j *judge) whyDropped(l *lease, from, to time.Duration) (Severity, cause, eventID) {
-	var refusal, lag *fault
+func (j *judge) whyDropped(l *timeline.Lease, from, to time.Duration) (Severity, cause, timeline.EventID) {
+	var refusal, lag *timeline.Fault
 	var delay time.Duration
-	for f := range j.faultsOn(l.client, from, to) {
+	for f := range j.FaultsOn(l.Client, from, to) {
 		switch {
-		case f.Fault == faultLatency:
+		case f.Effect == nemesis.Delays:
 			lag, delay = cmp.Or(lag, f), delay+f.Delay
-		case f.Fault != faultErrorReply && f.Fault != faultFlush:
+		case f.Effect != nemesis.RefusesCommand && f.Effect != nemesis.ForgetsScripts:
 			return "", cause{}, none
 		case refusal == nil:
 			refusal = f
@@ -96,16 +99,16 @@ func (j *judge) whyDropped(l *lease, from, to time.Duration) (Severity, cause, e
 			return "", cause{}, none
 		}
 	}
-	tolerable := j.ttl(l) / 10
+	tolerable := j.TTL(l) / 10
 	switch {
 	case lag != nil && delay < tolerable:
-		return Warning, causeRenewalLags, lag.event
-	case lag != nil || j.troubled(l.client, from, to, tolerable):
+		return Warning, causeRenewalLags, lag.Event
+	case lag != nil || j.troubled(l.Client, from, to, tolerable):
 		return "", cause{}, none
 	case refusal != nil:
-		return Violation, causeRenewalDied, refusal.event
+		return Violation, causeRenewalDied, refusal.Event
 	}
-	if j.resumed(l.client, to) {
+	if j.resumed(l.Client, to) {
 		return Warning, causeNotRenewed, none
 	}
 	return Violation, causeNotRenewed, none
@@ -113,25 +116,25 @@ func (j *judge) whyDropped(l *lease, from, to time.Duration) (Severity, cause, e
 
 // resumed reports whether a client's renewal, which has worked in this run, was
 // still alive after its key expired. That is what a stall of the client looks like.
-func (j *judge) resumed(who clientID, expiry time.Duration) bool {
-	renewal := func(id eventID) bool { return j.detail(id).Call == "renew" }
-	return slices.ContainsFunc(j.keyChanges, renewal) && slices.ContainsFunc(j.commands, func(id eventID) bool {
-		d := j.detail(id)
-		return renewal(id) && d.Client == j.name(who) && d.Sent > expiry && d.Sent < after(expiry, patience(j.header.TTL))
+func (j *judge) resumed(who timeline.ClientID, expiry time.Duration) bool {
+	renewal := func(id timeline.EventID) bool { return j.Detail(id).Call == "renew" }
+	return slices.ContainsFunc(j.KeyChanges, renewal) && slices.ContainsFunc(j.Commands, func(id timeline.EventID) bool {
+		d := j.Detail(id)
+		return renewal(id) && d.Client == j.Name(who) && d.Sent > expiry && d.Sent < timeline.After(expiry, maxOutage(j.Header.TTL))
 	})
 }
 
 // troubled reports whether a client's commands in [from, to] met more than the
 // faults say: a slow or missing answer, as on a stalled machine, or repeated errors.
-func (j *judge) troubled(who clientID, from, to, tolerable time.Duration) bool {
+func (j *judge) troubled(who timeline.ClientID, from, to, tolerable time.Duration) bool {
 	errors := map[int]int{}
-	first := sort.Search(len(j.commands), func(i int) bool { return j.at[j.commands[i]] >= from })
-	for _, id := range j.commands[first:] {
-		e, d := &j.events[id], j.detail(id)
-		if d.Client != j.name(who) || d.Node == history.Store || d.Sent < from || d.Sent > to {
+	first := sort.Search(len(j.Commands), func(i int) bool { return j.At[j.Commands[i]] >= from })
+	for _, id := range j.Commands[first:] {
+		e, d := &j.Events[id], j.Detail(id)
+		if d.Client != j.Name(who) || d.Node == history.Store || d.Sent < from || d.Sent > to {
 			continue
 		}
-		if e.Type == history.Fail && d.Fault == faultErrorReply {
+		if e.Type == history.Fail && nemesis.Kind(d.Fault).Traits().Effect == nemesis.RefusesCommand {
 			errors[d.Node]++
 		}
 		if e.Type == history.Info || e.Time-d.Sent > tolerable || errors[d.Node] > 1 {
@@ -143,25 +146,25 @@ func (j *judge) troubled(who clientID, from, to, tolerable time.Duration) bool {
 
 // checkSignals warns of losses signalled after a clean release, and of locks that crashed.
 func (j *judge) checkSignals() {
-	for i := range j.leases {
-		l := &j.leases[i]
-		if l.release.reply == none || l.lost < l.release.reply || j.events[l.release.reply].Type != history.OK || j.blamed[l.release.invoke] {
+	for i := range j.Leases {
+		l := &j.Leases[i]
+		if l.Release.Reply == none || l.Lost < l.Release.Reply || j.Events[l.Release.Reply].Type != history.OK || j.blamed[l.Release.Invoke] {
 			continue
 		}
-		if v := j.report(SilentLoss, Warning, causeFalseAlarm, l.lost); v != nil {
-			j.describe(v, l.key, []clientID{l.client}, "%s was told that it had lost %s after it had released it.", j.name(l.client), j.lockName(l.key))
-			v.cite(l.reply, l.release.invoke, l.release.reply)
-			v.blame(l.lost)
+		if v := j.report(SilentLoss, Warning, causeFalseAlarm, l.Lost); v != nil {
+			j.describe(v, l.Key, []timeline.ClientID{l.Client}, "%s was told that it had lost %s after it had released it.", j.Name(l.Client), j.lockName(l.Key))
+			v.cite(l.Reply, l.Release.Invoke, l.Release.Reply)
+			v.blame(l.Lost)
 		}
 	}
-	for _, id := range j.crashes {
-		e := &j.events[id]
+	for _, id := range j.Crashes {
+		e := &j.Events[id]
 		if v := j.report(Crash, Warning, causeCrashed, id); v != nil {
-			who := j.clientID(e.Process)
-			j.describe(v, none, []clientID{who}, "%s's lock stopped working: %s.", e.Process, cmp.Or(e.Error, "no reason was recorded"))
+			who := j.ClientNamed(e.Process)
+			j.describe(v, none, []timeline.ClientID{who}, "%s's lock stopped working: %s.", e.Process, cmp.Or(e.Error, "no reason was recorded"))
 			v.Key = e.Key
-			if last := j.clients[who].last; last != none && last < id {
-				v.cite(last, j.firstFaultOn(who, j.at[last], j.at[id]))
+			if last := j.Clients[who].Last; last != none && last < id {
+				v.cite(last, j.FirstFaultOn(who, j.At[last], j.At[id]))
 			}
 			v.blame(id)
 		}

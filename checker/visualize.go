@@ -6,18 +6,34 @@ import (
 	"html"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/anishathalye/porcupine"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/timeline"
 )
 
 // Visualize writes porcupine's HTML view of the counterexample behind f, a
 // finding of h, which it checks again with the default budget. If porcupine did
 // not decide the finding, it writes nothing and returns false.
 func Visualize(w io.Writer, h *history.History, f Finding) (drawn bool, err error) {
-	for _, v := range run(context.Background(), h, Budget{}).verdicts {
+	return NewVisualizer(h).Visualize(w, f)
+}
+
+// A Visualizer is Visualize for many findings of one history, which it checks once at most.
+type Visualizer struct{ findings func() []*finding }
+
+// NewVisualizer does no work until the first finding is drawn.
+func NewVisualizer(h *history.History) *Visualizer {
+	return &Visualizer{sync.OnceValue(func() []*finding { return run(context.Background(), h, Budget{}, stages...).findings })}
+}
+
+// Visualize is as the function of that name.
+func (z *Visualizer) Visualize(w io.Writer, f Finding) (drawn bool, err error) {
+	for _, v := range z.findings() {
+		// A finding that was saved before causes had ids has only the words.
 		if v.proof == nil || v.Anomaly != f.Anomaly || v.Severity != f.Severity || v.CauseID != f.CauseID && v.Cause != f.Cause {
 			continue
 		}
@@ -53,7 +69,7 @@ func (j *judge) leaseCounterexample(found conflict) *counterexample {
 	proof := &counterexample{model: porcupine.Model{
 		Init: func() any { return found.start },
 		Step: func(state, input, _ any) (bool, any) {
-			next, ok := state.(lockState).step(input.(*claim))
+			next, ok := state.(lockState).step(input.(*timeline.Promise))
 			return ok, next
 		},
 		DescribeState: func(state any) string {
@@ -61,36 +77,36 @@ func (j *judge) leaseCounterexample(found conflict) *counterexample {
 			case s.free <= s.now:
 				return "free"
 			case s.free == forever:
-				return html.EscapeString("promised to " + j.name(s.owner))
+				return html.EscapeString("promised to " + j.Name(s.owner))
 			default:
-				return html.EscapeString(fmt.Sprintf("promised to %s until %v", j.name(s.owner), s.free))
+				return html.EscapeString(fmt.Sprintf("promised to %s until %v", j.Name(s.owner), s.free))
 			}
 		},
 	}}
-	for _, id := range found.claims {
-		c := &j.claims[id]
-		proof.add(j.name(c.owner), c, c.from, c.by, callNames[c.op]+"s")
+	for _, id := range found.promises {
+		c := &j.Promises[id]
+		proof.add(j.Name(c.Owner), c, c.From, c.By, callNames[c.Op]+"s")
 	}
 	return proof
 }
 
 // holdCounterexample is two holds under the hold model, a plain mutex whose state is its holder.
-func (j *judge) holdCounterexample(leases ...*lease) *counterexample {
-	type move struct{ from, to clientID }
+func (j *judge) holdCounterexample(leases ...*timeline.Lease) *counterexample {
+	type move struct{ from, to timeline.ClientID }
 	proof := &counterexample{model: porcupine.Model{
-		Init: func() any { return clientID(none) },
+		Init: func() any { return timeline.ClientID(none) },
 		Step: func(state, input, _ any) (bool, any) { return state == input.(move).from, input.(move).to },
 		DescribeState: func(state any) string {
-			if holder := state.(clientID); holder != none {
-				return html.EscapeString("held by " + j.name(holder))
+			if holder := state.(timeline.ClientID); holder != none {
+				return html.EscapeString("held by " + j.Name(holder))
 			}
 			return "free"
 		},
 	}}
 	for _, l := range leases {
-		start, end := j.at[l.reply], max(j.at[j.holdEnd(l)], j.at[l.reply]+1)
-		proof.add(j.name(l.client), move{none, l.client}, start, start, "begins to hold")
-		proof.add(j.name(l.client), move{l.client, none}, end, end, "stops holding")
+		start, end := j.At[l.Reply], max(j.At[j.HoldEnd(l)], j.At[l.Reply]+1)
+		proof.add(j.Name(l.Client), move{none, l.Client}, start, start, "begins to hold")
+		proof.add(j.Name(l.Client), move{l.Client, none}, end, end, "stops holding")
 	}
 	return proof
 }
@@ -99,7 +115,7 @@ func (j *judge) holdCounterexample(leases ...*lease) *counterexample {
 // after the call before it. Intervals are cut to the order that the plan gave them.
 func (j *judge) saleCounterexample(calls []saleCall, left, amount int64) *counterexample {
 	start := left
-	if len(calls) > 1 && (calls[0].outcome == sold || calls[0].outcome == maybeSold) {
+	if len(calls) > 1 && (calls[0].outcome == timeline.Sold || calls[0].outcome == timeline.MaybeSold) {
 		start += amount
 	}
 	proof := &counterexample{model: porcupine.Model{
@@ -111,22 +127,22 @@ func (j *judge) saleCounterexample(calls []saleCall, left, amount int64) *counte
 		DescribeState: func(state any) string { return fmt.Sprintf("%d left", state) },
 	}}
 	last := &calls[len(calls)-1]
-	turn := j.at[last.invoke]
+	turn := j.At[last.Invoke]
 	if len(calls) > 1 {
-		turn = max(turn, j.at[calls[0].invoke]+1)
-		proof.add(j.events[calls[0].invoke].Process, &calls[0], j.at[calls[0].invoke], min(j.time(calls[0].reply), turn-1), calls[0].words())
+		turn = max(turn, j.At[calls[0].Invoke]+1)
+		proof.add(j.Events[calls[0].Invoke].Process, &calls[0], j.At[calls[0].Invoke], min(j.Time(calls[0].Reply), turn-1), calls[0].words())
 	}
-	proof.add(j.events[last.invoke].Process, last, turn, j.at[last.reply], last.words())
+	proof.add(j.Events[last.Invoke].Process, last, turn, j.At[last.Reply], last.words())
 	return proof
 }
 
 func (c *saleCall) words() string {
 	switch c.outcome {
-	case counted:
+	case timeline.Counted:
 		return fmt.Sprintf("reads %d", c.value)
-	case soldOut:
+	case timeline.SoldOut:
 		return "finds it sold out"
-	case maybeSold:
+	case timeline.MaybeSold:
 		return "may have bought"
 	}
 	return "buys"

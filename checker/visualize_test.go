@@ -91,8 +91,8 @@ func TestEveryFindingOfAnyHistoryHoldsUp(t *testing.T) {
 		w := simulate(drawSetting(t))
 		scramble(w.Rand, &w.History)
 		for _, h := range []*history.History{&w.History, arbitraryLocking(w.Rand, 60), arbitrarySale(w.Rand)} {
-			j := run(t.Context(), h, Budget{})
-			for _, v := range j.verdicts {
+			j := run(t.Context(), h, Budget{}, stages...)
+			for _, v := range j.findings {
 				requireWellFormed(t, h, v.Finding)
 				if v.proof != nil {
 					result, info := porcupine.CheckOperationsVerbose(v.proof.model, v.proof.operations, 0)

@@ -50,12 +50,12 @@ var table = []Traits{
 	{Kind: DropRequest, Target: OnCommand, Words: "request dropped, connection cut"},
 	{Kind: HoldRequest, Target: OnCommand, Ending: WhenExpired, Words: "request held", HoldsRequest: true},
 	{Kind: LateRequest, Target: OnCommand, Ending: WhenExpired, Words: "request held, connection cut", HoldsRequest: true},
-	{Kind: ErrorReply, Target: OnCommand, Words: "answered with an error", takes: withError},
+	{Kind: ErrorReply, Target: OnCommand, Effect: RefusesCommand, Words: "answered with an error", takes: withError},
 	{Kind: DropReply, Target: OnCommand, Words: "reply dropped, connection cut"},
 	{Kind: HoldReply, Target: OnCommand, Ending: WhenExpired, Words: "reply held"},
 
-	{Kind: Pause, Target: OnClient, Ending: WhenExpired, Words: "client paused", Needs: NeedsPause},
-	{Kind: Crash, Target: OnClient, Words: "client crashed"},
+	{Kind: Pause, Target: OnClient, Effect: PausesClient, Ending: WhenExpired, Words: "client paused", Needs: NeedsPause},
+	{Kind: Crash, Target: OnClient, Effect: KillsClient, Words: "client crashed"},
 	{Kind: Cancel, Target: OnClient, Words: "call cancelled", Needs: NeedsCancel, DuringCall: true},
 
 	{Kind: Partition, Target: OnLink, Ending: WhenHealed, Words: "partitioned", Samples: []Fault{{For: pastLease}}},
@@ -69,7 +69,7 @@ var table = []Traits{
 		Samples: []Fault{{For: halfLease}},
 	},
 	{
-		Kind: Latency, Target: OnLink, Ending: WhenHealed, Words: "link slowed", requires: withDelay, takes: withStream | withJitter,
+		Kind: Latency, Target: OnLink, Effect: Delays, Ending: WhenHealed, Words: "link slowed", requires: withDelay, takes: withStream | withJitter,
 		Samples: []Fault{{Stream: Downstream, Delay: halfLease}},
 		draw:    func(f *Fault, d dice) { f.Delay, f.Jitter = d.leases(0.05, 1.3), d.leases(0, 0.05) },
 	},
@@ -90,10 +90,10 @@ var table = []Traits{
 		draw: func(f *Fault, d dice) { f.Bytes = 1 + d.IntN(400) },
 	},
 
-	{Kind: FlushScripts, Target: OnServer, Words: "server's scripts flushed", Samples: []Fault{{}}},
-	{Kind: Evict, Target: OnServer, Words: "key evicted", LosesData: true, Samples: []Fault{{}}},
+	{Kind: FlushScripts, Target: OnServer, Effect: ForgetsScripts, Words: "server's scripts flushed", Samples: []Fault{{}}},
+	{Kind: Evict, Target: OnServer, Effect: EvictsKeys, Words: "key evicted", LosesData: true, Samples: []Fault{{}}},
 	{
-		Kind: ClockJump, Target: OnServer, Words: "server's clock jumps forward", LosesData: true, takes: withBy,
+		Kind: ClockJump, Target: OnServer, Effect: ExpiresKeys, Words: "server's clock jumps forward", LosesData: true, takes: withBy,
 		Samples: []Fault{{By: span.TTLs(0.8)}},
 		draw:    func(f *Fault, d dice) { f.By = d.leases(0.2, 1.2) },
 	},
@@ -104,7 +104,7 @@ var table = []Traits{
 		Samples: []Fault{{For: pastLease}},
 	},
 	{
-		Kind: Failover, Target: OnServer, Words: "a lagging replica promoted", Needs: NeedsReplica, LosesData: true, StopsServer: true, Once: true,
+		Kind: Failover, Target: OnServer, Effect: ReplacesServer, Words: "a lagging replica promoted", Needs: NeedsReplica, LosesData: true, StopsServer: true, Once: true,
 		Samples: []Fault{{}},
 	},
 }

@@ -16,6 +16,8 @@ type Traits struct {
 	HoldsRequest bool
 	// LosesData says that a server may forget keys, which excuses a second holder.
 	LosesData bool
+	// Effect tells the checker how to weigh it.
+	Effect Effect
 	// StopsServer says that the server goes down, and Once that its node can then take no other such fault.
 	StopsServer, Once bool
 	// Samples are the parameters with which a search tries a link or server fault. Do not change them.
@@ -46,6 +48,29 @@ const (
 	AtOnce Ending = iota
 	WhenExpired
 	WhenHealed
+)
+
+// An Effect is what a fault does to a lock, where that bears on what it excuses.
+type Effect int
+
+// The effects.
+const (
+	// Disrupts is the default: while it lasts, the lock need not reach the node or renew in time.
+	Disrupts Effect = iota
+	// Delays adds a known time to each round trip.
+	Delays
+	// RefusesCommand gives one command an error, which a lock is expected to survive.
+	RefusesCommand
+	// ForgetsScripts costs an error for each script, and excuses no more than that.
+	ForgetsScripts
+	// PausesClient stops a client's timers, and KillsClient ends its holds.
+	PausesClient
+	KillsClient
+	// EvictsKeys, ExpiresKeys and ReplacesServer lose data in other ways than a
+	// restart does. The witness cannot follow a server's replacement.
+	EvictsKeys
+	ExpiresKeys
+	ReplacesServer
 )
 
 // A Need is something that not every lock or engine can do.

@@ -2,139 +2,86 @@ package report
 
 import (
 	"cmp"
-	"maps"
-	"math"
 	"slices"
 	"time"
 
-	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/checker"
+	"github.com/lockrig/lockrig/internal/timeline"
 )
 
 // forever is the deadline of a lease that does not expire.
-const forever = time.Duration(math.MaxInt64)
+const forever = timeline.Forever
 
-// A hold is a time during which a client believed that it had the lock.
+// A hold is one of the timeline's, at the times at which it is drawn.
 type hold struct {
 	client, key string
-	// grant is the completion of the acquire.
-	grant    int
-	from, to time.Duration
+	// grant and end are its first and last events.
+	grant, end int
+	from, to   time.Duration
 	// deadline is the end of the promise, after every extension.
 	deadline time.Duration
 	// abandoned says that the client never gave the lock up, so that its promise outlasts the hold.
 	abandoned bool
 }
 
-// A holdFinder follows the holds that are open as it walks a history.
-type holdFinder struct {
-	*trace
-	// open gives the index of a hold by its client, then by its key.
-	open  map[string]map[string]int
-	heard map[string]time.Duration
-	// renewed gives, for a hold, the expiry that renewals have set on each node.
-	renewed map[int]map[int]time.Duration
-}
-
-func (t *trace) findHolds() {
-	f := holdFinder{t, map[string]map[string]int{}, map[string]time.Duration{}, map[int]map[int]time.Duration{}}
-	for i := range t.Events {
-		f.see(i)
-	}
-	for client, keys := range f.open {
-		for _, index := range keys {
-			h := &t.holds[index]
-			h.to, h.abandoned = max(h.from, f.heard[client], min(h.deadline, t.end)), true
-		}
+func (t *trace) placeHolds(tl *timeline.Timeline) {
+	for _, h := range tl.Holds() {
+		t.holds = append(t.holds, hold{
+			client: tl.Name(h.Client), key: tl.Keys[h.Key], grant: int(h.Grant), end: int(h.End),
+			from: t.Events[h.Grant].Time, to: t.Events[h.End].Time, deadline: h.Deadline, abandoned: h.Abandoned,
+		})
 	}
 }
 
-func (f *holdFinder) see(event int) {
-	e := &f.Events[event]
-	if e.Process != history.Nemesis {
-		f.heard[e.Process] = e.Time
+// overlap reports whether a later hold began while the first was open, and until when both were.
+// A client that has gone silent is still owed its promise, and only the checker can say that one was broken.
+func (s *story) overlap(first, later *hold) (until time.Duration, ok bool) {
+	switch f := s.finding; {
+	case first.client == later.client || first.key != later.key:
+		return 0, false
+	case later.grant < first.end:
+		return min(first.to, later.to), true
+	case f == nil || f.Anomaly != checker.DoubleHolder || f.Severity != checker.Violation:
+		return 0, false
 	}
-	switch {
-	case e.F == history.Acquire && e.Type == history.OK && f.callOf[event] != none:
-		f.grant(event)
-	case e.F == history.Extend && e.Type == history.OK && f.callOf[event] != none:
-		if index, ok := f.current(event); ok {
-			f.holds[index].deadline = f.deadline(event, f.holds[index].grant)
-		}
-	case e.F == history.Release && e.Type == history.Invoke, e.F == history.Lost,
-		e.F == history.Extend && e.Type == history.Fail:
-		if index, ok := f.current(event); ok {
-			f.close(index, e.Time)
-		}
-	case e.F == history.Crash, e.F == history.Fault && e.Type == history.Invoke && f.detail(event).Fault == faultCrash:
-		for _, index := range f.open[f.client(event)] {
-			f.close(index, e.Time)
-			f.holds[index].abandoned = true
-		}
-	case e.F == history.KeyChange && f.detail(event).Change == history.Retimed && f.commandOf(event).Call == callRenew:
-		f.renew(event)
-	}
+	return max(min(first.deadline, later.to), later.from), first.abandoned && s.anchors[first.grant] && s.anchors[later.grant]
 }
 
-// current is the open hold that an event is about.
-func (f *holdFinder) current(event int) (int, bool) {
-	index, ok := f.open[f.client(event)][f.key(event)]
-	if !ok {
-		return none, false
-	}
-	lease, held := f.Events[event].Lease, f.Events[f.holds[index].grant].Lease
-	return index, lease == "" || held == "" || lease == held
+// An ownership is a time during which a client's key was on a node.
+type ownership struct {
+	// client is empty for a key that was handed on, since only its value says to whom.
+	client, key string
+	node        int
+	from, to    time.Duration
+	// first and last are the changes that began and ended it. last may be none.
+	first, last int
 }
 
-func (f *holdFinder) close(index int, at time.Duration) {
-	h := &f.holds[index]
-	h.to = at
-	delete(f.open[h.client], h.key)
-	delete(f.renewed, index)
-}
-
-func (f *holdFinder) grant(event int) {
-	e, key := &f.Events[event], f.key(event)
-	if earlier, ok := f.open[e.Process][key]; ok {
-		f.close(earlier, e.Time)
-	}
-	if f.open[e.Process] == nil {
-		f.open[e.Process] = map[string]int{}
-	}
-	f.open[e.Process][key] = len(f.holds)
-	f.holds = append(f.holds, hold{client: e.Process, key: key, grant: event, from: e.Time, deadline: f.deadline(event, event)})
-}
-
-// deadline is the one that a successful call stated, or else one TTL from the call's last write.
-func (f *holdFinder) deadline(done, grant int) time.Duration {
-	e := &f.Events[done]
-	if e.HasUntil {
-		return e.Until
-	}
-	ttl := cmp.Or(f.Events[f.calls[f.callOf[grant]].invoke].TTL, f.Header.TTL)
-	if ttl == 0 {
-		return forever
-	}
-	start := e.Time
-	for _, change := range f.changesOf[int(f.callOf[done])] {
-		if f.at(change) <= e.Time && f.Events[change].TTL > 0 {
-			start = f.at(change)
-		}
-	}
-	return start + ttl
-}
-
-// renew moves a deadline to the expiry that a majority of the nodes has.
-func (f *holdFinder) renew(event int) {
-	index, ok := f.current(event)
-	if !ok {
+// placeOwnerships keeps the first of each lock's keys on each node: any others come and go with it.
+func (t *trace) placeOwnerships(tl *timeline.Timeline) {
+	if tl.Witness == nil {
 		return
 	}
-	if f.renewed[index] == nil {
-		f.renewed[index] = map[int]time.Duration{}
+	for key, all := range tl.Witness.ByKey {
+		shown := map[int]*timeline.Ownership{}
+		for _, o := range slices.SortedFunc(slices.Values(all), func(a, b *timeline.Ownership) int { return cmp.Compare(a.First, b.First) }) {
+			if before := shown[o.Node]; o.First == none || before != nil && (before.Ended == none || before.Ended > o.First) {
+				continue
+			}
+			shown[o.Node] = o
+			placed := ownership{ownerName(tl, o.Owner), tl.Keys[key], o.Node, t.at(int(o.First)), t.end, int(o.First), int(o.Ended)}
+			if o.Ended != none {
+				placed.to = t.at(placed.last)
+			}
+			t.ownerships = append(t.ownerships, placed)
+		}
 	}
-	f.renewed[index][f.detail(event).Node] = f.at(event) + f.Events[event].TTL
-	expiries := slices.Sorted(maps.Values(f.renewed[index]))
-	if majority := f.Header.Nodes/2 + 1; len(expiries) >= majority {
-		f.holds[index].deadline = max(f.holds[index].deadline, expiries[len(expiries)-majority])
+	slices.SortFunc(t.ownerships, func(a, b ownership) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.first, b.first)) })
+}
+
+func ownerName(tl *timeline.Timeline, id timeline.ClientID) string {
+	if id == none {
+		return ""
 	}
+	return tl.Name(id)
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/result"
 )
@@ -192,7 +191,7 @@ func (b *pageBuilder) tell(want wantedStory) (err error) {
 		return nil
 	}
 	var page strings.Builder
-	drawn, err := checker.Visualize(&page, t.recorded, *f)
+	drawn, err := t.proofs.Visualize(&page, *f)
 	if drawn && page.Len() < pageBudget/8 {
 		want.into.Porcupine = page.String()
 	}

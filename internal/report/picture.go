@@ -191,16 +191,22 @@ func (p *painter) paintTicks() {
 	}
 }
 
-// paintOverlap shades the times at which two clients both believed that they had the lock.
+// paintOverlap shades the times at which two clients both had the lock.
 func (p *painter) paintOverlap() {
 	holds := slices.DeleteFunc(slices.Clone(p.items), func(it item) bool { return it.kind != holdItem || !it.vital })
 	for i, a := range holds {
 		for _, b := range holds[i+1:] {
-			if to := min(a.to, b.to); a.lane != b.lane && b.from < to {
-				tip := fmt.Sprintf("%s and %s both hold the lock, for %s", name(p.holds[a.index].client), name(p.holds[b.index].client), briefly(to-b.from))
-				upper, lower := p.Lanes[min(a.lane, b.lane)], p.Lanes[max(a.lane, b.lane)]
-				p.box(b.from, to, upper.Top+3, lower.Top+lower.Height-upper.Top-6, "overlap", tip)
+			first, second := &p.holds[a.index], &p.holds[b.index]
+			to, both := p.overlap(first, second)
+			if !both || a.lane == b.lane {
+				continue
 			}
+			tip := fmt.Sprintf("%s and %s both hold the lock, for %s", name(first.client), name(second.client), briefly(to-b.from))
+			if first.end < second.grant {
+				tip = fmt.Sprintf("%s holds the lock while it is still promised to %s", name(second.client), name(first.client))
+			}
+			upper, lower := p.Lanes[min(a.lane, b.lane)], p.Lanes[max(a.lane, b.lane)]
+			p.box(b.from, to, upper.Top+3, lower.Top+lower.Height-upper.Top-6, "overlap", tip)
 		}
 	}
 }

@@ -101,6 +101,9 @@ func TestRenewalsFoldAndMoveTheDeadline(t *testing.T) {
 		r.change(r.land(r.send("A", callRenew, 1, "EVALSHA"), "1"), history.Retimed)
 	}
 	r.release("A")
+	for i := range r.Events {
+		r.Events[i].Lease = "A1"
+	}
 	assert.Contains(t, narration(t, &r.History), "A  renews its lease (9 times")
 	lanes := written(t, func(w io.Writer) error { return Lanes(w, &r.History, nil, Style{}) })
 	assert.Contains(t, lanes, string(holding.symbol))

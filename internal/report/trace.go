@@ -2,22 +2,23 @@ package report
 
 import (
 	"cmp"
-	"slices"
-	"sort"
 	"time"
 
+	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/timeline"
 )
 
 // none is the index of something that is not there.
-const none = -1
+const none = timeline.None
 
-// A trace is a history with its events joined up into calls, holds and owners.
-// It serves words and pictures only: no verdict rests on it.
+// A trace is a history's timeline, with everything at the time at which it is told and drawn.
 type trace struct {
 	// History is the recorded one, with no two events at one instant.
 	*history.History
 	recorded *history.History
+	// proofs draws porcupine's page for a finding.
+	proofs *checker.Visualizer
 	// calls are in order of invoke, and callOf gives the call that each event belongs to, or none.
 	calls  []call
 	callOf []int32
@@ -44,15 +45,6 @@ type change struct {
 	key   string
 }
 
-// An ownership is a time during which a client's key was on a node.
-type ownership struct {
-	client, key string
-	node        int
-	from, to    time.Duration
-	// first and last are the changes that began and ended it. last may be none.
-	first, last int
-}
-
 // A fault is the event that fired one and the event that ended it, which may be none.
 type fault struct{ fired, over int }
 
@@ -67,16 +59,34 @@ func (ts traces) of(h *history.History) *trace {
 }
 
 func newTrace(h *history.History) *trace {
-	t := &trace{History: untie(h), recorded: h, changes: map[int]change{}, commands: map[int]int{}, changesOf: map[int][]int{}}
-	if n := len(h.Events); n > 0 {
+	tl := timeline.ReadAll(h)
+	// Nothing after a doubt is evidence, so it is the last thing to be told.
+	evidence := &history.History{Header: h.Header, Events: h.Events[:min(len(tl.Events)+1, len(h.Events))]}
+	t := &trace{
+		History: untie(evidence), recorded: h, proofs: checker.NewVisualizer(h), callOf: tl.Calls.Of,
+		changes: map[int]change{}, commands: map[int]int{}, changesOf: map[int][]int{},
+	}
+	if n := len(t.Events); n > 0 {
 		t.end = t.Events[n-1].Time
 	}
-	t.pairCalls()
-	t.pairFaults()
-	t.linkCommands()
-	t.placeChanges()
-	t.findOwnerships()
-	t.findHolds()
+	for _, c := range tl.Calls.All {
+		t.calls = append(t.calls, call{int(c.Invoke), int(c.Reply)})
+	}
+	for c, changes := range tl.Calls.Changes {
+		for _, id := range changes {
+			t.changesOf[int(c)] = append(t.changesOf[int(c)], int(id))
+		}
+	}
+	for _, f := range tl.Faults {
+		t.faults = append(t.faults, fault{int(f.Event), int(f.Over)})
+	}
+	for _, id := range tl.Commands {
+		t.commands[tl.Detail(id).ID] = int(id)
+	}
+	delete(t.commands, 0)
+	t.placeChanges(tl)
+	t.placeOwnerships(tl)
+	t.placeHolds(tl)
 	return t
 }
 
@@ -126,93 +136,6 @@ func (t *trace) span(c call) (from, to time.Duration) {
 	return t.Events[c.invoke].Time, t.Events[c.done].Time
 }
 
-func (t *trace) pairCalls() {
-	type slot struct {
-		process string
-		op      history.Op
-	}
-	open := map[slot]int{}
-	t.callOf = make([]int32, len(t.Events))
-	for i := range t.Events {
-		e := &t.Events[i]
-		t.callOf[i] = none
-		if e.F < history.Acquire || e.F > history.Stock {
-			continue
-		}
-		s := slot{e.Process, e.F}
-		if e.Type == history.Invoke {
-			open[s], t.callOf[i] = len(t.calls), int32(len(t.calls))
-			t.calls = append(t.calls, call{invoke: i, done: none})
-		} else if c, ok := open[s]; ok {
-			t.calls[c].done, t.callOf[i] = i, int32(c)
-			delete(open, s)
-		}
-	}
-}
-
-func (t *trace) pairFaults() {
-	type slot struct{ number, node int }
-	open := map[slot][]int{}
-	for i := range t.Events {
-		if t.Events[i].F == history.Heal {
-			t.endFaults(i)
-			clear(open)
-		}
-		if t.Events[i].F != history.Fault {
-			continue
-		}
-		s := slot{t.detail(i).Number, t.detail(i).Node}
-		if t.Events[i].Type == history.Invoke {
-			open[s] = append(open[s], len(t.faults))
-			t.faults = append(t.faults, fault{fired: i, over: none})
-		} else if t.Events[i].Type == history.OK && len(open[s]) > 0 {
-			t.faults[open[s][0]].over, open[s] = i, open[s][1:]
-		}
-	}
-}
-
-func (t *trace) endFaults(heal int) {
-	for i := range t.faults {
-		if t.faults[i].over == none {
-			t.faults[i].over = heal
-		}
-	}
-}
-
-// linkCommands gives each command, and the changes and faults that name it, to the call that sent it.
-func (t *trace) linkCommands() {
-	for i := range t.Events {
-		if t.Events[i].F == history.Command {
-			t.commands[t.detail(i).ID] = i
-		}
-	}
-	delete(t.commands, 0)
-	byCaller := map[[2]string][]int{}
-	for c, call := range t.calls {
-		e := &t.Events[call.invoke]
-		caller := [2]string{e.Process, callName(e.F)}
-		byCaller[caller] = append(byCaller[caller], c)
-	}
-	for i := range t.Events {
-		if t.Events[i].Detail == nil {
-			continue
-		}
-		d := t.commandOf(i)
-		if d.Node == history.Store {
-			d.Call = callName(history.Buy)
-		}
-		calls, sent := byCaller[[2]string{d.Client, d.Call}], cmp.Or(d.Sent, d.Forwarded, t.Events[i].Time)
-		n := sort.Search(len(calls), func(n int) bool { return t.Events[t.calls[calls[n]].invoke].Time > sent })
-		if n == 0 {
-			continue
-		}
-		t.callOf[i] = int32(calls[n-1])
-		if t.Events[i].F == history.KeyChange {
-			t.changesOf[calls[n-1]] = append(t.changesOf[calls[n-1]], i)
-		}
-	}
-}
-
 // commandOf is the command behind a change or a fault, or the event's own detail if none is recorded.
 func (t *trace) commandOf(event int) history.Detail {
 	if command, ok := t.commands[t.detail(event).ID]; ok {
@@ -221,39 +144,27 @@ func (t *trace) commandOf(event int) history.Detail {
 	return t.detail(event)
 }
 
-// A place is one Redis key on one node.
-type place struct {
+// A nodeKey is one Redis key on one node.
+type nodeKey struct {
 	node     int
 	redisKey string
 }
 
 // placeChanges moves each change from when the witness reported it to when it
 // happened, and keeps each key's changes in the server's order.
-func (t *trace) placeChanges() {
-	type state struct {
-		event      int
-		owner, key string
-	}
-	latest := map[place]state{}
-	for i := range t.Events {
-		if t.Events[i].F != history.KeyChange {
-			continue
-		}
+func (t *trace) placeChanges(tl *timeline.Timeline) {
+	latest := map[nodeKey]int{}
+	for _, id := range tl.KeyChanges {
+		i := int(id)
 		d := t.detail(i)
-		before, seen := latest[place{d.Node, d.RedisKey}]
-		c := change{at: cmp.Or(d.Forwarded, t.Events[i].Time), owner: before.owner, key: cmp.Or(t.Events[i].Key, before.key)}
-		if seen {
-			c.at = t.orderAfter(before.event, c.at, d.Change)
+		c := change{at: cmp.Or(d.Forwarded, t.Events[i].Time), key: t.Events[i].Key}
+		if owner, existed := tl.Calls.PriorOwner[id]; existed {
+			c.owner = ownerName(tl, owner)
 		}
-		t.changes[i] = c
-		now := state{event: i, owner: before.owner, key: c.key}
-		switch d.Change {
-		case history.Created, history.Overwritten:
-			now.owner = d.Client
-		case history.Deleted, history.Expired, history.Forgotten:
-			now.owner = ""
+		if before, seen := latest[nodeKey{d.Node, d.RedisKey}]; seen {
+			c.at, c.key = t.orderAfter(before, c.at, d.Change), cmp.Or(c.key, t.changes[before].key)
 		}
-		latest[place{d.Node, d.RedisKey}] = now
+		t.changes[i], latest[nodeKey{d.Node, d.RedisKey}] = c, i
 	}
 }
 
@@ -269,38 +180,4 @@ func (t *trace) orderAfter(before int, at time.Duration, what history.Change) ti
 		t.changes[before] = previous
 	}
 	return max(at, previous.at)
-}
-
-// findOwnerships follows the first of each lock's keys on each node: any others come and go with it.
-func (t *trace) findOwnerships() {
-	type lockOnNode struct {
-		node int
-		key  string
-	}
-	type owned struct {
-		redisKey string
-		index    int
-	}
-	open := map[lockOnNode]owned{}
-	for i := range t.Events {
-		if t.Events[i].F != history.KeyChange {
-			continue
-		}
-		d, c := t.detail(i), t.changes[i]
-		slot := lockOnNode{d.Node, c.key}
-		current, taken := open[slot]
-		if d.Change == history.Retimed || d.Change == history.Shortened || taken && current.redisKey != d.RedisKey {
-			continue
-		}
-		if taken {
-			t.ownerships[current.index].to, t.ownerships[current.index].last = c.at, i
-			delete(open, slot)
-		}
-		if d.Change == history.Created || d.Change == history.Overwritten {
-			open[slot] = owned{d.RedisKey, len(t.ownerships)}
-			t.ownerships = append(t.ownerships,
-				ownership{client: d.Client, key: c.key, node: d.Node, from: c.at, to: t.end, first: i, last: none})
-		}
-	}
-	slices.SortStableFunc(t.ownerships, func(a, b ownership) int { return cmp.Compare(a.from, b.from) })
 }

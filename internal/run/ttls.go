@@ -12,7 +12,7 @@ import (
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
-	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/internal/timeline"
 	"github.com/lockrig/lockrig/workload"
 )
 
@@ -89,35 +89,13 @@ func tally(row *result.TTLRow, ttl time.Duration, h *history.History) {
 		return
 	}
 	row.TTL = h.Header.TTL // An adapter may have rounded it.
-	// holding maps each client at work to its lock, and crashed each lock to when its holder died.
-	holding, crashed := map[string]string{}, map[string]time.Duration{}
-	for i := range h.Events {
-		switch e := &h.Events[i]; {
-		case e.F == history.Fault && e.Type == history.Invoke && e.Detail.Fault == string(nemesis.Crash):
-			if key, holds := holding[e.Detail.Client]; holds {
-				crashed[key] = e.Time
-				delete(holding, e.Detail.Client)
-			}
-		case e.F == history.Release, e.F == history.Lost, e.F == history.Extend && e.Type == history.Fail:
-			delete(holding, e.Process)
-		case e.F == history.Acquire && e.Type == history.OK:
-			if since, stalled := crashed[e.Key]; stalled {
-				row.Crashes++
-				row.MeanStall += e.Time - since
-				row.MaxStall = max(row.MaxStall, e.Time-since)
-				delete(crashed, e.Key)
-			}
-			for client, key := range holding {
-				if key == e.Key && client != e.Process {
-					row.Overlaps++
-					delete(holding, client)
-				}
-			}
-			if e.Process != workload.Probe {
-				row.Holds++
-				holding[e.Process] = e.Key
-			}
-		}
+	stats := timeline.ReadAll(h).Stats(workload.Probe)
+	row.Holds += stats.Holds
+	row.Overlaps += stats.Overtaken
+	row.Crashes += len(stats.Waits)
+	for _, wait := range stats.Waits {
+		row.MeanStall += wait
+		row.MaxStall = max(row.MaxStall, wait)
 	}
 }
 

@@ -1,0 +1,60 @@
+package checker
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/lockrig/lockrig/internal/plain"
+	"github.com/lockrig/lockrig/internal/timeline"
+)
+
+// checkHandoffs warns of a waiter that left a free lock alone for more than half a lease.
+func (j *judge) checkHandoffs() {
+	if j.Witness == nil || j.End == none || j.Header.TTL <= 0 {
+		return
+	}
+	for key, tries := range j.LeasesByKey() {
+		ownerships := slices.Clone(j.Witness.ByKey[key])
+		slices.SortStableFunc(ownerships, func(a, b *timeline.Ownership) int { return cmp.Compare(a.From, b.From) })
+		q := j.NewQueue(tries)
+		var last *timeline.Ownership
+		for i, t := range ownerships {
+			if j.pollBudget() {
+				return
+			}
+			if last == nil || t.Gone > last.Gone {
+				last = t
+			}
+			taken := forever
+			if i+1 < len(ownerships) {
+				taken = ownerships[i+1].From
+			}
+			if last.Gone < taken {
+				j.judgeHandoff(q, last, taken)
+			}
+		}
+	}
+}
+
+// judgeHandoff looks at the time from the end of a key until the lock was next taken.
+func (j *judge) judgeHandoff(q timeline.Queue, freed *timeline.Ownership, taken time.Duration) {
+	allowed := j.Header.TTL / 2
+	waiter := q.Waiter(freed.Gone, timeline.After(freed.Gone, allowed))
+	if waiter == nil {
+		return
+	}
+	from, to := freed.Gone, min(taken, j.At[waiter.Reply])
+	for f := range j.FaultsOn(waiter.Client, from, to) {
+		from = max(from, f.Stop)
+	}
+	if to <= timeline.After(from, allowed) || j.BlindAnywhere(from, to) {
+		return
+	}
+	if v := j.report(SlowHandoff, Warning, causeSlept, waiter.Reply); v != nil {
+		j.describe(v, freed.Key, []timeline.ClientID{waiter.Client}, "%s went on waiting for %v after %s was free.",
+			j.Name(waiter.Client), plain.Duration(to-from), j.lockName(freed.Key))
+		v.Timed = true
+		v.cite(waiter.Invoke, freed.Ended, waiter.Reply, j.FirstFaultOn(waiter.Client, j.At[waiter.Invoke], to))
+	}
+}

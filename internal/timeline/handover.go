@@ -1,0 +1,48 @@
+package timeline
+
+import "github.com/lockrig/lockrig/history"
+
+// The witness sees that a key was written, and not its value. These rules tell
+// the writes by which a key passes between clients from those that steal it.
+
+// reenter notes that an acquire wrote its own client's key again.
+func (r *keyReplay) reenter(t *Ownership, by LeaseID) {
+	t.rewritten = true
+	if t.Lease == None || by <= t.Lease {
+		return
+	}
+	// Only a grant has an outer lease, and one from before this key has no count in it.
+	if outer := r.Leases[by].outer; outer != None && r.At[r.Leases[outer].Reply] >= t.From {
+		t.nested++
+	}
+}
+
+// handsOn reports whether a release that overwrote its own key gave it away,
+// and did not just count down.
+func (r *keyReplay) handsOn(t *Ownership, id EventID) bool {
+	if t.nested > 0 {
+		t.nested--
+		return false
+	}
+	if !t.rewritten {
+		return true
+	}
+	// A repeated acquire may have counted twice, which leaves an orphan unless somebody waits for the key.
+	if r.queues == nil {
+		for _, tries := range r.LeasesByKey() {
+			r.queues = append(r.queues, r.NewQueue(tries))
+		}
+	}
+	return int(t.Key) < len(r.queues) && r.queues[t.Key].Waiter(r.At[id], r.Detail(id).Forwarded) != nil
+}
+
+// joinsQueue reports whether a rival's acquire wrote to a key and left its
+// expiry alone, as adding a waiter to a list does. Taking a lock sets the TTL.
+func (r *keyReplay) joinsQueue(t *Ownership, id EventID) bool {
+	d := r.Detail(id)
+	if d.Change != history.Overwritten || d.Call != "acquire" || !t.Expires {
+		return false
+	}
+	ttl, had := r.Events[id].TTL, r.Events[t.Set].TTL
+	return 0 < ttl && ttl < had && After(d.Forwarded, ttl) == After(r.Detail(t.Set).Forwarded, had)
+}

@@ -1,0 +1,343 @@
+package timeline
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lockrig/lockrig/history"
+)
+
+// A pairer builds a timeline in one pass over the events.
+type pairer struct {
+	*Timeline
+	states      []clientState // by client
+	clientLocks map[clientLockID]*clientLock
+	lastGrant   []LeaseID // by lock
+	openFaults  map[faultID][]int
+}
+
+// A clientState is what one client is in the middle of.
+type clientState struct {
+	lockCall LeaseCall
+	rival    LeaseID   // the lock's latest grant when lockCall began
+	promise  PromiseID // the promise of lockCall's lease at that time
+	buy      int32
+	read     EventID
+	// grants has the client's latest grants of different locks, which it may have released since.
+	grants []LeaseID
+	// clientLock is the latest that the client used, which saves most look-ups.
+	clientLock *clientLock
+	lockKey    KeyID
+}
+
+// A clientLock is one client's dealings with one lock.
+type clientLock struct {
+	// latest is its latest acquire, granted its latest grant, and unreleased
+	// the latest grant that it may not have released.
+	latest, granted, unreleased LeaseID
+	reentry
+}
+
+type clientLockID struct {
+	client ClientID
+	key    KeyID
+}
+
+func (tl *Timeline) pair() {
+	tl.measure()
+	p := pairer{Timeline: tl, clientLocks: map[clientLockID]*clientLock{}, openFaults: map[faultID][]int{}}
+	for id := range EventID(len(tl.Events)) {
+		switch e := &tl.Events[id]; {
+		case e.F.IsHarness():
+			p.harnessEvent(id, e)
+		case e.F != 0 && e.Process != history.Nemesis:
+			p.clientEvent(id, e)
+		}
+	}
+	for i := range p.states {
+		p.abandon(&p.states[i], EventID(len(tl.Events)-1))
+	}
+}
+
+// measure cuts the events at the first Doubt, fills At, and sizes the large slices.
+func (tl *Timeline) measure() {
+	var acquires, buys, promises int
+	tl.At = make([]time.Duration, 0, len(tl.Events))
+	previous, latest := LongAgo, LongAgo
+	for i := range tl.Events {
+		e := &tl.Events[i]
+		if e.F == history.Doubt && !e.IsStall() {
+			tl.Unreliable, tl.Events = e, tl.Events[:i]
+			break
+		}
+		latest = max(latest, e.Time)
+		previous = max(latest, After(previous, 1))
+		tl.At, tl.drift = append(tl.At, previous), max(tl.drift, previous-latest)
+		switch {
+		case e.Type == history.Invoke && e.F == history.Acquire:
+			acquires++
+		case e.Type == history.Invoke && e.F == history.Buy:
+			buys++
+		case e.Type == history.OK && e.F.IsLockCall():
+			promises++
+		}
+	}
+	tl.Leases, tl.Buys, tl.Promises = make([]Lease, 0, acquires), make([]Buy, 0, buys), make([]Promise, 0, promises)
+}
+
+func (p *pairer) harnessEvent(id EventID, e *history.Event) {
+	switch e.F {
+	case history.Command:
+		p.Commands = append(p.Commands, id)
+	case history.KeyChange:
+		p.KeyChanges = append(p.KeyChanges, id)
+	case history.Fault:
+		p.faultEvent(id, e)
+	case history.Heal:
+		p.Heal = id
+		p.endFaults(id)
+	case history.Doubt:
+		p.Stalls = append(p.Stalls, id)
+	case history.End:
+		p.End = id
+	}
+}
+
+func (p *pairer) clientEvent(id EventID, e *history.Event) {
+	who := p.clientID(e.Process)
+	for len(p.states) < len(p.Clients) {
+		p.states = append(p.states, clientState{lockCall: LeaseCall{Call: Call{None, None}}, buy: None, read: None})
+	}
+	f := &p.states[who]
+	if e.Type == history.Invoke && e.F.IsCall() {
+		p.Calls.begin(id)
+	}
+	switch {
+	case e.F == history.Crash:
+		p.Crashes = append(p.Crashes, id)
+		p.Clients[who].Crash = id
+		return // the harness speaks here, not the client
+	case e.F == history.Lost && p.Clients[who].Crash != None:
+		p.signalLoss(id, who, p.Clients[who].Last, e)
+		return // the timers of a crashed client's lock may go on, but nobody listens
+	case e.F == history.Lost:
+		p.signalLoss(id, who, id, e)
+	case e.F == history.Buy || e.F == history.Stock:
+		p.storeEvent(id, who, e)
+	case e.Type == history.Invoke:
+		p.invoke(id, who, e)
+	case f.lockCall.Invoke == None || p.Events[f.lockCall.Invoke].F != e.F:
+		p.noteStray(id)
+	default:
+		p.complete(id, f, e)
+	}
+	p.Clients[who].Last = id
+}
+
+func (p *pairer) noteStray(id EventID) {
+	if p.Stray == None {
+		p.Stray = id
+	}
+}
+
+func (p *pairer) clientLock(who ClientID, key KeyID) *clientLock {
+	f := &p.states[who]
+	if f.clientLock != nil && f.lockKey == key {
+		return f.clientLock
+	}
+	s := p.clientLocks[clientLockID{who, key}]
+	if s == nil {
+		s = &clientLock{None, None, None, reentry{reach: LongAgo}}
+		p.clientLocks[clientLockID{who, key}] = s
+	}
+	f.clientLock, f.lockKey = s, key
+	return s
+}
+
+func (p *pairer) lock(name string) KeyID {
+	key := p.keyID(name)
+	if int(key) == len(p.lastGrant) {
+		p.lastGrant = append(p.lastGrant, None)
+	}
+	return key
+}
+
+// unreleased is the client's latest grant for which no release was invoked, or None.
+func (p *pairer) unreleased(s *clientLock) LeaseID {
+	for s.unreleased != None && p.Leases[s.unreleased].Release.Invoke != None {
+		s.unreleased = p.Leases[s.unreleased].outer
+	}
+	return s.unreleased
+}
+
+// leaseOf finds the lease that an extend, a release or a signal is about, or None.
+func (p *pairer) leaseOf(who ClientID, e *history.Event) LeaseID {
+	key := p.lock(e.Key)
+	s := p.clientLock(who, key)
+	for _, id := range [...]LeaseID{p.unreleased(s), s.latest} {
+		if id != None && (e.Lease == "" || e.Lease == p.leaseName(&p.Leases[id])) {
+			return id
+		}
+	}
+	if e.Lease == "" {
+		return None
+	}
+	if id := p.leaseNamed(e.Lease, key, who); id != None {
+		return id
+	}
+	// The name is new: it can only mean a grant that had none, or one that
+	// was named without repeating its lock.
+	if id := s.unreleased; id != None && p.leaseName(&p.Leases[id]) == "" {
+		return id
+	}
+	for _, id := range p.states[who].grants {
+		if e.Key == "" && e.Lease == p.leaseName(&p.Leases[id]) {
+			return id
+		}
+	}
+	return None
+}
+
+func (p *pairer) invoke(id EventID, who ClientID, e *history.Event) {
+	f := &p.states[who]
+	p.abandon(f, id)
+	if e.F == history.Acquire {
+		key := p.lock(e.Key)
+		f.lockCall = LeaseCall{Call{id, None}, LeaseID(len(p.Leases))}
+		s := p.clientLock(who, key)
+		s.latest = f.lockCall.Lease
+		p.Leases = append(p.Leases, Lease{
+			Call: f.lockCall.Call, Client: who, Key: key, Root: p.enter(s, id),
+			Release: Call{None, None}, Lost: None, refused: None, HoldEnd: None, Promise: None, outer: None,
+		})
+		return
+	}
+	f.lockCall = LeaseCall{Call{id, None}, p.leaseOf(who, e)}
+	if f.lockCall.Lease == None {
+		return
+	}
+	l := &p.Leases[f.lockCall.Lease]
+	f.rival, f.promise = p.lastGrant[l.Key], l.Promise
+	if e.F == history.Release {
+		if l.Release.Invoke == None {
+			l.Release.Invoke = id
+		}
+		p.giveUp(l, id, id)
+	}
+}
+
+// giveUp ends a lease's promise at one event and its hold at another.
+func (p *pairer) giveUp(l *Lease, promiseEnd, holdEnd EventID) {
+	if l.Promise != None {
+		p.Promises[l.Promise].cutAt(p.At[promiseEnd])
+	}
+	if l.HoldEnd == None {
+		l.HoldEnd = holdEnd
+	}
+}
+
+func (p *pairer) signalLoss(id EventID, who ClientID, holdEnd EventID, e *history.Event) {
+	lease := p.leaseOf(who, e)
+	if lease == None {
+		return
+	}
+	for _, lost := range [...]LeaseID{lease, p.inner(lease)} {
+		if lost != None && p.Leases[lost].Lost == None {
+			p.Leases[lost].Lost = id
+			p.giveUp(&p.Leases[lost], id, holdEnd)
+		}
+	}
+	p.touch(LeaseCall{p.Leases[lease].Call, lease}, id, history.OK)
+}
+
+// abandon leaves a client's call, if it is still in one, unknown for good.
+func (p *pairer) abandon(f *clientState, now EventID) {
+	if c := f.lockCall; c.Invoke != None && c.Lease != None {
+		p.touch(c, now, history.Info)
+		p.allowFor(c, f.promise, now)
+	}
+}
+
+func (p *pairer) complete(id EventID, f *clientState, e *history.Event) {
+	c := f.lockCall
+	c.Reply, f.lockCall.Invoke = id, None
+	p.Calls.complete(c.Invoke, id)
+	if c.Lease == None {
+		return
+	}
+	l := &p.Leases[c.Lease]
+	if e.F == history.Release && l.Release.Invoke == c.Invoke {
+		l.Release.Reply = id
+	}
+	p.leave(c, e)
+	p.touch(c, id, e.Type)
+	if e.Type == history.Info {
+		p.allowFor(c, f.promise, id)
+	}
+	switch {
+	case e.F == history.Acquire:
+		p.completeAcquire(c, f, e.Type)
+	case e.Type == history.OK:
+		p.noteLateSuccess(c, f.rival)
+		p.completeSuccess(c, e.F, f.rival)
+	case e.F == history.Extend && e.Type == history.Fail:
+		p.withdraw(c, f.promise, id)
+		p.giveUp(l, c.Invoke, id)
+	}
+}
+
+func (p *pairer) completeAcquire(c LeaseCall, f *clientState, outcome history.Type) {
+	l := &p.Leases[c.Lease]
+	l.Reply, l.Outcome = c.Reply, outcome
+	if int(c.Lease) < p.names.indexed {
+		p.indexLease(c.Lease)
+	}
+	if !l.Granted() {
+		return
+	}
+	s := p.clientLock(l.Client, l.Key)
+	p.addPromise(c, history.Acquire, s.granted)
+	if s.granted != None && p.Leases[s.granted].HoldEnd == None {
+		p.Leases[s.granted].HoldEnd = c.Reply
+	}
+	l.outer = p.unreleased(s)
+	s.granted, s.unreleased, p.lastGrant[l.Key] = c.Lease, c.Lease, c.Lease
+	f.grants = slices.DeleteFunc(f.grants, func(id LeaseID) bool {
+		return p.Leases[id].Key == l.Key || p.Leases[id].Release.Invoke != None
+	})
+	f.grants = append(f.grants[max(len(f.grants)-maxGuards+1, 0):], c.Lease)
+	if f.buy != None {
+		p.guard(f.buy, c.Lease)
+	}
+}
+
+func (p *pairer) completeSuccess(c LeaseCall, op history.Op, rival LeaseID) {
+	l := &p.Leases[c.Lease]
+	current := p.clientLock(l.Client, l.Key).granted
+	switch {
+	case op == history.Extend && (current <= c.Lease || p.Leases[current].HoldEnd != None):
+		p.addPromise(c, op, c.Lease)
+	case op == history.Release && p.Header.KeysPerNode > 0:
+		p.Releases = append(p.Releases, c)
+	case op == history.Release && l.Promise != None && p.Promises[l.Promise].SureEnd() == p.At[c.Invoke]:
+		// Its own promise lasts right up to the invoke, where it always fits.
+	case op == history.Release && l.Promise == None && (rival == None || p.Leases[rival].Reply < l.Invoke):
+		// A clean-up after a refusal, with no later rival. Some locks always call that a success.
+	default:
+		// A release, or an extend of a replaced lease, promises nothing.
+		p.Promises = append(p.Promises, p.newPromise(c, op))
+	}
+}
+
+func (p *pairer) noteLateSuccess(c LeaseCall, rival LeaseID) {
+	l := &p.Leases[c.Lease]
+	if rival == None || l.Promise == None || p.Leases[rival].Client == l.Client {
+		return
+	}
+	// A rival that only returned later may have held first, unless its release worked too.
+	r, since := &p.Leases[rival], p.Promises[l.Promise].Reply
+	released := r.Release.Reply != None && p.Events[r.Release.Reply].Type == history.OK
+	if r.Invoke > since || r.Reply > since && released {
+		p.LateSuccesses = append(p.LateSuccesses, LateSuccess{c, rival})
+	}
+}
