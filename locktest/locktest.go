@@ -72,7 +72,7 @@ func (v *verifier) search(t *testing.T) {
 	}
 	if outcome.Verdict == checker.Fail {
 		replay := func(path string, _ run.Engine) string { return "go test replays " + path }
-		if err := outcome.Save(v.dir, checker.Violation, replay); err != nil {
+		if err := search.Save(outcome.Findings, v.dir, checker.Violation, replay); err != nil {
 			t.Errorf("locktest: %v", err)
 		}
 	}
@@ -88,7 +88,7 @@ func (v *verifier) search(t *testing.T) {
 		return
 	}
 	var text strings.Builder
-	_ = report.Text(&text, outcome.Result, style)
+	_ = report.Text(&text, outcome, style)
 	if t.Log("\n" + text.String()); outcome.Verdict != checker.Pass {
 		t.Fail()
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/lockrig/lockrig/checker"
-	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/internal/search"
@@ -35,18 +35,18 @@ func (v *verifier) replay(t *testing.T, path string) {
 	if err != nil {
 		t.Fatalf("locktest: %v", err)
 	}
-	req := run.Request{Lock: v.lock, Scenario: s, Engine: cmp.Or(v.options.Engine, run.Sim), Keep: rig.Everything}
+	req := run.Request{Lock: v.lock, Scenario: s, Engine: cmp.Or(v.options.Engine, run.Sim), Keep: result.KeepHistory}
 	if v.options.Engine == "" && !v.simulates(t, req) {
 		req.Engine = run.Live
 	}
-	result, err := v.runner.Confirmed(t.Context(), req)
+	res, err := v.runner.Confirmed(t.Context(), req)
 	if err != nil {
 		t.Fatalf("locktest: %v", err)
 	}
-	if result.Trouble != "" {
-		t.Errorf("inconclusive: %s", result.Trouble)
+	if res.Trouble.ID != 0 {
+		t.Errorf("inconclusive: %s", res.Trouble.Text)
 	}
-	for _, f := range run.Report(result, checker.Violation).Findings {
+	for _, f := range res.Findings {
 		if f.Severity == checker.Violation && !search.Accepts(v.options.Accept, f.Anomaly, s.Plan()) {
 			t.Error(story(f))
 		}
@@ -54,9 +54,6 @@ func (v *verifier) replay(t *testing.T, path string) {
 }
 
 func (v *verifier) simulates(t *testing.T, req run.Request) bool {
-	_, control, err := v.runner.Fit(t.Context(), v.lock, req.Scenario, run.Sim)
-	for _, f := range req.Scenario.Plan() {
-		err = cmp.Or(err, v.runner.Refuses(v.lock, run.Sim, f.Do))
-	}
-	return err == nil && !control.Unsimulated()
+	_, control, err := v.runner.Resolve(t.Context(), v.lock, req.Scenario, run.Sim)
+	return err == nil && control.Admits(req.Scenario) == nil && !control.Unsimulated()
 }

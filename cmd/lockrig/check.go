@@ -8,7 +8,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/run"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
 func checkCommand() *cobra.Command {
@@ -31,12 +31,13 @@ Jepsen wrote for a mutex as JSON.`,
 			if ttl > 0 {
 				h.Header.TTL = ttl
 			}
-			result := run.Judged(h, checker.Check(cmd.Context(), h, budget), out.failOn)
+			res := result.Of(h, checker.Check(cmd.Context(), h, budget))
+			res.Decide(out.failOn)
 			dir := out.root().Sub("check")
 			if args[0] != "-" {
-				result.HistoryPath, dir = args[0], dir.Sub(stem(args[0]))
+				res.HistoryPath, dir = args[0], dir.Sub(stem(args[0]))
 			}
-			if err := out.emit(cmd.OutOrStdout(), result, result.Lock, dir); err != nil {
+			if err := out.emit(cmd.OutOrStdout(), res, res.Lock, dir); err != nil {
 				return err
 			}
 			return out.finish(cmd.OutOrStdout())

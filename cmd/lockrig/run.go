@@ -20,7 +20,6 @@ import (
 	"github.com/lockrig/lockrig/internal/catalog"
 	"github.com/lockrig/lockrig/internal/outdir"
 	"github.com/lockrig/lockrig/internal/result"
-	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/span"
@@ -89,6 +88,7 @@ func (p *player) run(cmd *cobra.Command, args []string) error {
 	if err = errors.Join(err, tidyUp(cmd, runner)); err != nil && (res.Runs == 0 || cmd.Context().Err() == nil) {
 		return err
 	}
+	res.Decide(p.failOn)
 	res.Lock, res.Scenario, res.Engine = req.Lock.Name, args[0], string(req.Engine)
 	if err := p.emit(cmd.OutOrStdout(), res, req.Lock.Label, dir); err != nil {
 		return err
@@ -125,7 +125,7 @@ func (p *player) request(cmd *cobra.Command, name string) (req run.Request, err 
 			return req, errors.New("--work does not go with a script, whose steps give their own times")
 		}
 	}
-	req = run.Request{Scenario: s, Engine: cmp.Or(p.engine, run.Live), Keep: rig.Everything}
+	req = run.Request{Scenario: s, Engine: cmp.Or(p.engine, run.Live), Keep: result.KeepHistory}
 	switch {
 	case cmd.Flags().Changed("seeds") && (p.seeds < 1 || p.seeds > mostRuns/max(len(p.ttls), 1)):
 		err = fmt.Errorf("--seeds must be at least 1, and make at most %d runs", mostRuns)
@@ -144,24 +144,19 @@ func (p *player) request(cmd *cobra.Command, name string) (req run.Request, err 
 }
 
 func (p *player) once(cmd *cobra.Command, runner *run.Runner, req run.Request, dir outdir.Dir) (result.Result, error) {
-	_, control, err := runner.Fit(cmd.Context(), req.Lock, req.Scenario, req.Engine)
-	if err != nil {
-		return result.Result{}, err
-	}
 	file, err := dir.Create("history", ".jsonl")
 	if err != nil {
 		return result.Result{}, err
 	}
-	res, notes, err := play(cmd.Context(), runner, req, file)
+	r, err := play(cmd.Context(), runner, req, file)
 	info, statErr := file.Stat()
 	if err = errors.Join(err, statErr, file.Close()); statErr == nil && info.Size() == 0 {
 		_ = os.Remove(file.Name())
 	}
-	if res.History == nil && err != nil {
+	if r.History == nil && err != nil {
 		return result.Result{}, err
 	}
-	r := run.Report(res, p.failOn)
-	if r.Notes = slices.Concat(control.Notes, notes, p.surprise(cmd, req.Scenario, res)); res.History != nil {
+	if r.Notes = append(r.Notes, p.surprise(cmd, req.Scenario, r)...); r.History != nil {
 		r.HistoryPath = file.Name()
 	}
 	for i := range r.Findings {
@@ -172,35 +167,27 @@ func (p *player) once(cmd *cobra.Command, runner *run.Runner, req run.Request, d
 
 // play runs a request and leaves its history in file. A live one goes there as
 // it is made, so that it outlasts whatever ends lockrig.
-func play(ctx context.Context, runner *run.Runner, req run.Request, file *os.File) (res rig.Result, notes []string, err error) {
+func play(ctx context.Context, runner *run.Runner, req run.Request, file io.Writer) (result.Result, error) {
 	if req.Engine == run.Live {
 		req.Stream = file
-		if res, err = runner.Confirmed(ctx, req); !res.Amended {
-			return res, nil, err
-		}
-	} else {
-		var pinned bool
-		if res, pinned, err = runner.Pinned(ctx, req); res.History == nil {
-			return res, nil, err
-		} else if !pinned {
-			notes = []string{run.NotPinned}
+	}
+	res, err := runner.Play(ctx, req)
+	if req.Stream == nil && res.History != nil {
+		if saveErr := history.Write(file, res.History); saveErr != nil {
+			err = fmt.Errorf("cannot save the history: %w", saveErr)
 		}
 	}
-	_, seekErr := file.Seek(0, io.SeekStart)
-	if saveErr := errors.Join(seekErr, history.Write(file, res.History)); saveErr != nil {
-		err = fmt.Errorf("cannot save the history: %w", saveErr)
-	}
-	return res, notes, err
+	return res, err
 }
 
 // surprise notes a scenario that, run as it stands, did not give what it expects.
-func (p *player) surprise(cmd *cobra.Command, s scenario.Scenario, res rig.Result) []string {
+func (p *player) surprise(cmd *cobra.Command, s scenario.Scenario, res result.Result) []string {
 	if slices.ContainsFunc([]string{"lock", "exec", "ttl", "nodes", "work"}, cmd.Flags().Changed) {
 		return nil
 	}
 	var notes []string
 	for _, expected := range s.Expect {
-		if !run.Shows(res.Findings, checker.Finding{Anomaly: expected.Anomaly, Severity: expected.Severity}) {
+		if !res.Shows(expected.Anomaly, expected.Severity) {
 			notes = append(notes, fmt.Sprintf("the scenario expects %s, which this run did not show", expected))
 		}
 	}
@@ -225,7 +212,7 @@ func (p *player) again(cmd *cobra.Command, req run.Request) string {
 }
 
 func (p *player) repeat(cmd *cobra.Command, runner *run.Runner, req run.Request) (result.Result, error) {
-	s, control, err := runner.Fit(cmd.Context(), req.Lock, req.Scenario, req.Engine)
+	s, _, err := runner.Resolve(cmd.Context(), req.Lock, req.Scenario, req.Engine)
 	if err != nil {
 		return result.Result{}, err
 	}
@@ -233,11 +220,9 @@ func (p *player) repeat(cmd *cobra.Command, runner *run.Runner, req run.Request)
 	if len(ttls) == 0 {
 		ttls = []time.Duration{s.TTL}
 	}
-	all, err := runner.Repeat(cmd.Context(), req, ttls, cmp.Or(p.seeds, defaultSeeds))
+	res, err := runner.Repeat(cmd.Context(), req, ttls, cmp.Or(p.seeds, defaultSeeds), func(one run.Request) string { return p.again(cmd, one) })
 	if err != nil {
 		return result.Result{}, err
 	}
-	r := all.Report(p.failOn, func(sample run.Request) string { return p.again(cmd, sample) })
-	r.Server, r.Seed, r.Notes = control.Server, s.Seed, slices.Concat(control.Notes, r.Notes)
-	return r, nil
+	return res, nil
 }

@@ -121,8 +121,8 @@ func (v *verifier) verify(cmd *cobra.Command, runner *run.Runner, l *run.Lock) e
 		return err
 	}
 	dir := v.root().Sub(l.Name)
-	if err := outcome.Save(dir, checker.Warning, func(path string, engine run.Engine) string { return v.replay(path, engine) }); err != nil {
+	if err := search.Save(outcome.Findings, dir, checker.Warning, func(path string, engine run.Engine) string { return v.replay(path, engine) }); err != nil {
 		return err
 	}
-	return v.emit(cmd.OutOrStdout(), outcome.Result, l.Label, dir)
+	return v.emit(cmd.OutOrStdout(), outcome, l.Label, dir)
 }

@@ -7,10 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/result"
-	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/span"
@@ -79,7 +77,7 @@ func (c *Course) plan(load func(string) (scenario.Scenario, error)) (order []*pe
 					return nil, err
 				}
 			}
-			request := run.Request{Lock: locks[t.Lock], Engine: run.Sim, Keep: rig.Everything}
+			request := run.Request{Lock: locks[t.Lock], Engine: run.Sim, Keep: result.KeepHistory}
 			if request.Scenario, err = load(t.Scenario); err != nil {
 				return nil, err
 			}
@@ -99,15 +97,13 @@ func (c *Course) Close() error {
 
 func (c *Course) simulate(ctx context.Context, p *pending) (result.Result, error) {
 	if p.TTLs == "" {
-		res, err := c.runner.Run(ctx, p.request)
-		return run.Report(res, checker.Limit), err
+		return c.runner.Run(ctx, p.request)
 	}
 	ttls, err := span.Durations(p.TTLs)
 	if err != nil {
 		return result.Result{}, err
 	}
-	all, err := c.runner.Repeat(ctx, p.request, ttls, p.Seeds)
-	return all.Report(checker.Limit, func(run.Request) string { return "" }), err
+	return c.runner.Repeat(ctx, p.request, ttls, p.Seeds, func(run.Request) string { return "" })
 }
 
 // result waits for a trial's run, and puts its findings in the lesson's order.

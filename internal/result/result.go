@@ -46,6 +46,15 @@ type Result struct {
 	Stats   *Stats           `json:"stats,omitempty"`
 	Tried   *Tried           `json:"tried,omitempty"`
 	TTLs    []TTLRow         `json:"ttls,omitempty"`
+
+	// The rest is about one run, for whoever decides what to run next.
+
+	// Fired counts the faults that fired by kind, and Unfired the planned ones that did not.
+	Fired   map[string]int `json:"-"`
+	Unfired int            `json:"-"`
+	Trouble Trouble        `json:"-"`
+	// Disturbed says that the machine or the network stalled.
+	Disturbed bool `json:"-"`
 }
 
 // A Finding is the checker's, with the way to see it again.
@@ -62,6 +71,8 @@ type Finding struct {
 	Seed     int64  `json:"seed,omitempty"`
 	// Counterexample is the text of that file.
 	Counterexample string `json:"-"`
+	// ReplayOn is the engine that shows it.
+	ReplayOn string `json:"-"`
 	// Repeated of Replays live runs on the server RepeatedOn showed it again.
 	Repeated   int    `json:"repeated,omitempty"`
 	Replays    int    `json:"replays,omitempty"`

@@ -23,7 +23,7 @@ import (
 
 // An Engine is the network and the servers of one run. Nodes count from one,
 // and the store is [history.Store]. Connect, and every callback, runs with the
-// loop's lock held; the other methods are called as errands of the loop.
+// loop's lock held; the other methods are called as jobs of the loop.
 type Engine interface {
 	// Names gives the engine's and the server's.
 	Names() (engine, server string)
@@ -36,6 +36,8 @@ type Engine interface {
 
 	// Watch starts the witness. An error that wraps ErrBlind lets the run go on without.
 	Watch(node int, observe func(witness.Observation), lost func(error)) error
+	// WatchStalls tells of each time in which a correct lock may time out through no fault of the plan. It needs the loop's lock.
+	WatchStalls(nodes int, ttl time.Duration, stalled func(length time.Duration))
 	// Sync returns when the witness has seen all that the node has run.
 	Sync(node int) error
 	// Do runs a command as a stranger.
@@ -54,9 +56,6 @@ var ErrBlind = errors.New("no witness")
 // ErrNotStarted says that a lock's factory or adapter failed.
 var ErrNotStarted = errors.New("the lock did not start")
 
-// A Starter makes one client's lock.
-type Starter func(context.Context, lock.Env) (lock.Locker, error)
-
 // A Job is one run.
 type Job struct {
 	// Scenario has its lock's name, its nodes and its TTL filled in.
@@ -69,18 +68,16 @@ type Job struct {
 	Stream io.Writer
 }
 
-// An Outcome is what a run recorded.
-type Outcome struct {
+// A Recording is what a run recorded.
+type Recording struct {
 	History *history.History
 	Seen    client.Abilities
 	Store   client.StoreStats
 	Scripts []string
 	Prefix  string
-	// Stalls are those of a run in real time.
-	Stalls []Stall
 	// Blind says why there was no witness, if there was none.
 	Blind string
-	// Name and TTL are what an adapter said of itself.
+	// Name and TTL are what the subject said of itself.
 	Name string
 	TTL  time.Duration
 }
@@ -111,7 +108,10 @@ func node(addr string, dial Dial) lock.Node {
 }
 
 // storeClient neither retries nor gives up: a write is sent once, however long a fault holds it.
-func storeClient(n lock.Node) *redis.Client {
+func storeClient(n *lock.Node) *redis.Client {
+	if n == nil {
+		return nil
+	}
 	n.Options.MaxRetries, n.Options.ReadTimeout = -1, -1
 	return n.Client()
 }

@@ -26,13 +26,6 @@ type Profile struct {
 	Scripts  []string
 }
 
-// A KeyPattern is the text around the lock's name in a key.
-type KeyPattern struct {
-	Before, After string
-	// Opaque says that the key does not contain the name.
-	Opaque bool
-}
-
 // Control is the workload from which Learn learns. Holding shows whether the lock renews itself.
 func Control(hold bool) workload.Spec {
 	held := "0.02ttl"
@@ -46,7 +39,7 @@ func Control(hold bool) workload.Spec {
 
 // Learn reads a control run. Sure is false if the run was disturbed, as by a
 // stall, so that another may show more.
-func Learn(control *Outcome) (p *Profile, sure bool) {
+func Learn(control *Recording) (p *Profile, sure bool) {
 	p = &Profile{Abilities: control.Seen, Scripts: control.Scripts, Commands: map[nemesis.Call]int{nemesis.Read: 1, nemesis.Write: 1, nemesis.Renew: 1}}
 	var (
 		granted   time.Duration
@@ -115,26 +108,4 @@ func grantsOf(control *history.History) (leases map[string]bool, sure bool) {
 		}
 	}
 	return leases, len(leases) >= 2 || !failed || crashed
-}
-
-// lockOf gives the lock that a Redis key belongs to. In the control run every key is a candidate.
-func (r *rig) lockOf(key string, cause *history.Event) (string, bool) {
-	p := r.Profile
-	if p != nil {
-		for _, pattern := range p.Keys {
-			rest, fitsStart := strings.CutPrefix(key, pattern.Before+r.Prefix)
-			name, fitsEnd := strings.CutSuffix(rest, pattern.After)
-			if !pattern.Opaque && fitsStart && fitsEnd && r.stage.Asked(name) {
-				return name, true
-			}
-		}
-		if !slices.Contains(p.Keys, KeyPattern{Opaque: true}) {
-			return "", false
-		}
-	}
-	if _, known := r.names[key]; !known && cause != nil {
-		r.names[key] = cause.Key
-	}
-	name, known := r.names[key]
-	return name, known
 }

@@ -34,7 +34,7 @@ func TestOnlyAGrantShowsWhatAnAcquireSends(t *testing.T) {
 			}
 			h.Events = append(h.Events, history.Event{F: history.Acquire, Type: a.outcome, Lease: a.lease})
 		}
-		profile, sure := Learn(&Outcome{History: &h})
+		profile, sure := Learn(&Recording{History: &h})
 		assert.Equal(t, c.commands, profile.Commands[nemesis.Acquire], name)
 		assert.Equal(t, c.sure, sure, name)
 	}

@@ -35,7 +35,7 @@ func (r *rig) open() {
 	}
 	if p := r.Profile; p != nil {
 		header.Renews, header.SignalsLoss = p.Renews, p.SignalsLoss
-		if r.outcome.Blind == "" {
+		if r.recording.Blind == "" {
 			header.KeysPerNode = len(p.Keys)
 		}
 	}
@@ -62,11 +62,11 @@ func (r *rig) Record(e history.Event) {
 	}
 	switch {
 	case e.Process != history.Nemesis:
-		r.nemesis.Observe(&e)
+		r.injector.Observe(&e)
 	case e.F == history.Command && e.Detail.Position == mostCommands && e.Detail.Call != string(nemesis.Renew):
-		seat := r.seats[e.Detail.Client]
+		p := r.byName[e.Detail.Client]
 		r.loop.After(0, func() {
-			seat.client.Fail(fmt.Sprintf("%s spins: it sent %d commands", e.Detail.Call, mostCommands))
+			p.client.Fail(fmt.Sprintf("%s spins: it sent %d commands", e.Detail.Call, mostCommands))
 		})
 	}
 }
@@ -84,4 +84,12 @@ func (r *rig) flush() {
 func (r *rig) close() {
 	r.flush()
 	r.closed = true
+}
+
+// recordStall records that the machine or the network has just held lockrig up, and so perhaps the lock too.
+func (r *rig) recordStall(length time.Duration) {
+	r.Record(history.Event{
+		Process: history.Nemesis, Type: history.Info, F: history.Doubt,
+		Error: "the machine or the network stalled", Detail: &history.Detail{Delay: length},
+	})
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/internal/rig/tap"
 	"github.com/lockrig/lockrig/internal/rig/witness"
+	"github.com/lockrig/lockrig/internal/subject"
 	"github.com/lockrig/lockrig/nemesis"
 	"github.com/lockrig/lockrig/workload"
 )
@@ -23,9 +24,9 @@ import (
 // A rig is the state of one run. All of it is under the loop's lock.
 type rig struct {
 	Job
-	loop   *loop.Loop
-	engine Engine
-	start  Starter
+	loop    *loop.Loop
+	engine  Engine
+	subject subject.Subject
 	// ctx ends when the run is interrupted or cannot go on.
 	ctx   context.Context
 	abort context.CancelFunc
@@ -33,14 +34,14 @@ type rig struct {
 	err error
 
 	recorder
-	outcome Outcome
-	tap     *tap.Tap
-	nemesis *inject.Injector
-	stage   *client.Group
-	ledgers []*witness.Ledger
-	seats   map[string]*seat
-	// seated are the same, in order, with the probe last.
-	seated []*seat
+	recording Recording
+	tap       *tap.Tap
+	injector  *inject.Injector
+	group     *client.Group
+	ledgers   []*witness.Ledger
+	// processes has the probe last.
+	processes []*process
+	byName    map[string]*process
 	// names remembers the lock of each key that no pattern matches.
 	names map[string]string
 	// stops counts, for each node, the faults that keep it down.
@@ -51,37 +52,37 @@ type rig struct {
 
 // Run carries out a job. After an interruption it returns the history so far
 // along with ctx's error; any other error is one of set-up.
-func Run(ctx context.Context, l *loop.Loop, engine Engine, start Starter, job Job) (*Outcome, error) {
+func Run(ctx context.Context, l *loop.Loop, engine Engine, under subject.Subject, job Job) (*Recording, error) {
 	s := job.Scenario
-	r := &rig{Job: job, loop: l, engine: engine, start: start, seats: map[string]*seat{}, names: map[string]string{}, stops: make([]int, s.Nodes+1)}
+	r := &rig{Job: job, loop: l, engine: engine, subject: under, byName: map[string]*process{}, names: map[string]string{}, stops: make([]int, s.Nodes+1)}
 	r.ctx, r.abort = context.WithCancel(ctx)
 	defer r.abort()
-	r.stage = &client.Group{Spec: s.Workload, Loop: l, Rig: r, TTL: s.TTL, Seed: s.Seed, Prefix: job.Prefix}
+	r.group = &client.Group{Spec: s.Workload, Loop: l, Rig: r, TTL: s.TTL, Seed: s.Seed, Prefix: job.Prefix}
 	r.tap = tap.New(tap.Config{
 		Loop: l, Run: job.Prefix, Connect: engine.Connect, Record: r.Record, Refused: r.refused,
-		Intercept: func(request inject.Request) { r.nemesis.Intercept(request) },
+		Intercept: func(request inject.Request) { r.injector.Intercept(request) },
 	})
 	for n := range s.Nodes {
 		r.ledgers = append(r.ledgers, witness.NewLedger(n+1, r.lockOf, r.Record))
 	}
 	for _, name := range append(s.Workload.Clients(), workload.Probe) {
-		r.seats[name] = &seat{name: name, wire: r.tap.Client(name)}
-		r.seated = append(r.seated, r.seats[name])
+		r.byName[name] = &process{name: name, wire: r.tap.Client(name)}
+		r.processes = append(r.processes, r.byName[name])
 	}
 	if err := l.Await(r.setUp); err != nil {
 		return nil, err
 	}
 	r.perform()
-	r.windUp(context.Cause(ctx))
+	r.finish(context.Cause(ctx))
 	l.Lock()
 	defer l.Unlock()
-	outcome := r.outcome
-	outcome.Prefix = job.Prefix
-	outcome.History, outcome.Seen, outcome.Store, outcome.Scripts = r.history, r.stage.Seen, r.stage.Store, r.tap.Scripts()
+	recording := r.recording
+	recording.Prefix = job.Prefix
+	recording.History, recording.Seen, recording.Store, recording.Scripts = r.history, r.group.Seen, r.group.Store, r.tap.Scripts()
 	if ctx.Err() != nil {
-		return &outcome, ctx.Err()
+		return &recording, ctx.Err()
 	}
-	return &outcome, r.err
+	return &recording, r.err
 }
 
 func (r *rig) setUp() error {
@@ -97,7 +98,7 @@ func (r *rig) setUp() error {
 			r.doubt(fmt.Sprintf("node %d was lost in mid-run: %v", n, err))
 		})
 		if errors.Is(err, ErrBlind) {
-			r.outcome.Blind = err.Error()
+			r.recording.Blind = err.Error()
 		} else if err != nil {
 			return err
 		}
@@ -107,8 +108,8 @@ func (r *rig) setUp() error {
 			return err
 		}
 	}
-	for _, seat := range r.seated {
-		if err := r.link(seat); err != nil {
+	for _, p := range r.processes {
+		if err := r.link(p); err != nil {
 			return err
 		}
 	}
@@ -117,56 +118,57 @@ func (r *rig) setUp() error {
 
 func (r *rig) perform() {
 	s, l := r.Scenario, r.loop
-	cast, probe := r.seated[:len(r.seated)-1], r.seated[len(r.seated)-1:]
+	clients, probe := r.processes[:len(r.processes)-1], r.processes[len(r.processes)-1:]
 	l.Do(func() {
 		r.open()
+		r.engine.WatchStalls(s.Nodes, s.TTL, r.recordStall)
 		plan := inject.Plan{Faults: s.Plan(), Clients: s.Workload.Clients(), Nodes: s.Nodes, TTL: s.TTL}
 		if r.Profile != nil {
 			plan.Commands = r.Profile.Commands
 		}
-		r.nemesis = inject.New(l, r, plan)
+		r.injector = inject.New(l, r, plan)
 	})
-	if !l.Until(r.ctx, func() bool { return !r.nemesis.Busy() }) || !r.equip(cast) {
+	if !l.Until(r.ctx, func() bool { return !r.injector.Busy() }) || !r.startAll(clients) {
 		return
 	}
 	l.Do(func() {
-		r.nemesis.Start()
-		for _, seat := range cast {
-			l.Soon(func() { go seat.client.Run() })
+		r.injector.Start()
+		for _, p := range clients {
+			l.Soon(func() { go p.client.Run() })
 		}
 	})
-	if !r.awaitCast() {
+	if !r.awaitWorkload() {
 		return
 	}
 	l.Do(func() {
-		if r.nemesis.Heal(); s.Storm != nil && !r.nemesis.Fired() {
+		if r.injector.Heal(); s.Storm != nil && !r.injector.Fired() {
 			r.doubt("the workload was over before any fault of the storm fired")
 		}
 	})
-	if !l.Until(r.ctx, func() bool { return !r.nemesis.Busy() }) {
+	if !l.Until(r.ctx, func() bool { return !r.injector.Busy() }) {
 		return
 	}
 	// A held command that blocks in the server may never be answered.
 	r.within(s.TTL+time.Second, r.tap.Quiet)
-	if !r.equip(probe) {
+	if !r.startAll(probe) {
 		return
 	}
 	l.Do(func() { r.Record(history.Event{Process: history.Nemesis, Type: history.Info, F: history.Heal}) })
 	go probe[0].client.Probe()
-	l.Until(r.ctx, r.stage.Done)
+	l.Until(r.ctx, r.group.Done)
 }
 
-// awaitCast waits for the workload to end, and reports whether it did.
-func (r *rig) awaitCast() bool {
+// awaitWorkload waits for the workload to end, and reports whether it did.
+func (r *rig) awaitWorkload() bool {
 	// Clients that all wait may yet be freed by a fault that is placed by time or on a renewal.
 	grace := 2 * r.Scenario.TTL
 	for _, f := range r.Scenario.Plan() {
 		grace = max(grace, f.At.Of(r.Scenario.TTL)+r.Scenario.TTL)
 	}
-	stuck := func() bool { return r.stage.Stuck() && !r.nemesis.Busy() }
-	for r.loop.Until(r.ctx, func() bool { return r.stage.Done() || stuck() }) {
+	stuck := func() bool { return r.group.Stuck() && !r.injector.Busy() }
+	for r.loop.Until(r.ctx, func() bool { return r.group.Done() || stuck() }) {
 		var done bool
-		if r.loop.Do(func() { done = r.stage.Done() }); done {
+		if r.loop.Do(func() { done = r.group.Done() }); done {
 			return true
 		}
 		if !r.within(grace, func() bool { return !stuck() }) {
@@ -194,12 +196,12 @@ func (r *rig) within(limit time.Duration, ready func() bool) bool {
 	return ok && came
 }
 
-func (r *rig) windUp(interruption error) {
+func (r *rig) finish(interruption error) {
 	r.loop.Do(func() {
-		r.nemesis.Halt()
-		for _, seat := range r.seated {
-			if seat.client != nil {
-				seat.client.Crash()
+		r.injector.Halt()
+		for _, p := range r.processes {
+			if p.client != nil {
+				p.client.Crash()
 			}
 		}
 		r.tap.Close()
@@ -215,8 +217,10 @@ func (r *rig) windUp(interruption error) {
 		}
 		r.close()
 	})
-	for _, seat := range r.seated {
-		r.dismiss(seat)
+	for _, p := range r.processes {
+		if p.client != nil {
+			p.client.Close()
+		}
 	}
 }
 
@@ -225,7 +229,7 @@ func (r *rig) everyNode() []int { return nemesis.Fault{}.Nodes(r.Scenario.Nodes)
 func (r *rig) sync(nodes []int) error {
 	var err error
 	for _, n := range nodes {
-		if r.outcome.Blind == "" {
+		if r.recording.Blind == "" {
 			err = errors.Join(err, r.engine.Sync(n))
 		}
 	}
@@ -265,7 +269,7 @@ func (r *rig) refused(args []string, message string) {
 }
 
 func (r *rig) observe(node int, o witness.Observation) {
-	if r.history == nil || r.outcome.Blind != "" {
+	if r.history == nil || r.recording.Blind != "" {
 		return
 	}
 	cause, known := r.tap.Cause(node, o)

@@ -11,9 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/engine/live"
-	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 )
 
@@ -36,9 +35,9 @@ func BenchmarkSimulator(b *testing.B) {
 			runner, before := run.New(live.Config{}), cpu(b)
 			first, err := runner.Run(b.Context(), req)
 			require.NoError(b, err)
-			stats := run.Report(first, checker.Limit).Stats
+			stats := first.Stats
 			require.GreaterOrEqual(b, stats.Calls, 100)
-			req.Keep = rig.Nothing
+			req.Keep = result.KeepNothing
 			for b.Loop() {
 				req.Scenario.Seed++
 				_, err := runner.Run(b.Context(), req)
@@ -61,12 +60,12 @@ func BenchmarkFlashSale(b *testing.B) {
 		runtime.GC()
 		runtime.ReadMemStats(&before)
 		began := time.Now()
-		result, err := runner.Run(b.Context(), req)
+		res, err := runner.Run(b.Context(), req)
 		seconds = time.Since(began).Seconds()
 		require.NoError(b, err)
 		runtime.GC()
 		runtime.ReadMemStats(&after)
-		require.Equal(b, 100, run.Report(result, checker.Limit).Stats.Sold)
+		require.Equal(b, 100, res.Stats.Sold)
 		return seconds, float64(after.HeapAlloc - before.HeapAlloc)
 	}
 	for b.Loop() {

@@ -1,64 +1,104 @@
 package run
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockrig/lockrig/checker"
-	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/result"
 )
 
-// NotPinned is the note for a lock whose simulated runs differ under one seed.
-const NotPinned = "this lock cannot be pinned: the same seed gave different histories, so a replay in the simulator " +
-	"may not show the same. Randomness other than the global math/rand, map order and racing goroutines all do that"
+// A Tally counts how often a finding came again in live replays.
+type Tally struct{ Replays, Repeated int }
 
-// Pinned is Run in the simulator, twice over. It reports whether both runs gave the same history.
-func (r *Runner) Pinned(ctx context.Context, req Request) (result rig.Result, pinned bool, err error) {
-	var twin rig.Result
-	var twinErr error
-	var both sync.WaitGroup
-	both.Go(func() {
-		twin, twinErr = r.Run(ctx, Request{Lock: req.Lock, Scenario: req.Scenario, Engine: Sim, Keep: rig.Hash})
-	})
-	result, err = r.Run(ctx, req)
-	both.Wait()
-	return result, result.Hash == twin.Hash, cmp.Or(err, twinErr)
+// fewestReplays is how often a finding that rests on real time has to come again.
+const fewestReplays = 3
+
+// Confirm is the one rule for a live finding that a stalled machine can fake. It stands
+// if every one of enough replays showed it. If enough replays were made and
+// none did, it is nothing. In between it leaves a doubt, should it matter.
+func (t Tally) Confirm(f checker.Finding) (stands bool, doubt string) {
+	switch {
+	case !f.Timed || t.Replays >= fewestReplays && t.Repeated == t.Replays:
+		return true, ""
+	case t.Replays >= fewestReplays && t.Repeated == 0:
+		return false, ""
+	}
+	return false, fmt.Sprintf("%s showed, but in only %d of %d replays, as after a stall of the machine", f.Anomaly, t.Repeated, t.Replays)
 }
 
-// Replays is how often a finding that rests on real time has to come again.
-const Replays = 3
+// LiveTries is how often a live run is made while the machine spoils it.
+const LiveTries = 3
 
-// Confirmed is Run, without the findings that a stalled machine may have faked:
-// each of those stays only if every replay shows it too. One that would have
-// been a violation leaves a doubt, in the result and in its history.
-func (r *Runner) Confirmed(ctx context.Context, req Request) (rig.Result, error) {
-	result, err := r.Run(ctx, req)
-	if req.Engine != Live || !slices.ContainsFunc(result.Findings, func(f checker.Finding) bool { return f.Timed }) {
-		return result, err
+// Replay runs a request to see whether findings come again. A run that was
+// disturbed and missed one says nothing either way, and is made again.
+func (r *Runner) Replay(ctx context.Context, req Request, wanted ...checker.Finding) (res result.Result, err error) {
+	req.Stream, req.Keep = nil, result.KeepNothing
+	missing := func(f checker.Finding) bool { return !res.Shows(f.Anomaly, f.Severity) }
+	for tries := 1; ; tries++ {
+		res, err = r.Run(ctx, req)
+		if res.Runs = tries; err != nil || tries == LiveTries || !res.Disturbed || !slices.ContainsFunc(wanted, missing) {
+			return res, err
+		}
 	}
-	req.Stream, req.Keep = nil, rig.Nothing
-	var replays [Replays]rig.Result
+}
+
+// Confirmed is Run, with only the findings that [Tally.Confirm] lets stand.
+func (r *Runner) Confirmed(ctx context.Context, req Request) (result.Result, error) {
+	res, err := r.Run(ctx, req)
+	var timed []checker.Finding
+	for _, f := range res.Findings {
+		if f.Timed {
+			timed = append(timed, f.Finding)
+		}
+	}
+	if req.Engine != Live || timed == nil {
+		return res, err
+	}
+	var replays []result.Result
+	if err == nil {
+		replays, err = r.replayTogether(ctx, req, timed)
+	}
+	findings := res.Findings
+	res.Findings = nil
+	for _, f := range findings {
+		var tally Tally
+		for _, again := range replays {
+			if tally.Replays++; again.Shows(f.Anomaly, f.Severity) {
+				tally.Repeated++
+			}
+		}
+		switch stands, doubt := tally.Confirm(f.Finding); {
+		case stands && f.Timed:
+			f.Replays, f.Repeated, f.RepeatedOn = tally.Replays, tally.Repeated, res.Server
+			fallthrough
+		case stands:
+			res.Findings = append(res.Findings, f)
+		case f.Severity != checker.Violation:
+		case doubt != "":
+			res.Doubts, res.Trouble = append(res.Doubts, doubt), result.Trouble{ID: result.Stalled, Text: doubt}
+		default:
+			res.Notes = append(res.Notes, fmt.Sprintf("the history shows %s, which came in none of %d replays and is taken for a stall of the machine", f.Anomaly, tally.Replays))
+		}
+	}
+	res.Decide(res.FailOn)
+	return res, err
+}
+
+func (r *Runner) replayTogether(ctx context.Context, req Request, wanted []checker.Finding) ([]result.Result, error) {
+	replays := make([]result.Result, fewestReplays)
 	var group errgroup.Group
-	for i := 0; i < Replays && err == nil; i++ {
+	for i := range replays {
 		group.Go(func() (err error) {
-			replays[i], err = r.Run(ctx, req)
+			replays[i], err = r.Replay(ctx, req, wanted...)
 			return err
 		})
 	}
-	err = cmp.Or(err, group.Wait())
-	result.Retract(context.WithoutCancel(ctx), func(f checker.Finding) bool {
-		return f.Timed && slices.ContainsFunc(replays[:], func(again rig.Result) bool { return !Shows(again.Findings, f) })
-	}, "the lock seemed stuck or silent once and not in every replay, as after a stall of the machine")
-	return result, err
-}
-
-// Shows reports whether findings have the anomaly of f, as gravely.
-func Shows(findings []checker.Finding, f checker.Finding) bool {
-	return slices.ContainsFunc(findings, func(other checker.Finding) bool {
-		return other.Anomaly == f.Anomaly && other.Severity == f.Severity
-	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return replays, nil
 }

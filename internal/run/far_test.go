@@ -12,7 +12,7 @@ import (
 	"github.com/lockrig/lockrig/internal/engine/proxy"
 	"github.com/lockrig/lockrig/internal/engine/server"
 	"github.com/lockrig/lockrig/internal/engine/server/servertest"
-	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 )
 
@@ -33,8 +33,8 @@ func TestAServerTooFarForTheTTLIsNotAStuckLock(t *testing.T) {
 
 	req := request(t, run.Live, "lockrig: 1\nworkload: {script: {A: [acquire, release]}}")
 	req.Scenario.TTL = 40 * time.Millisecond
-	result, err := runner.Confirmed(t.Context(), req)
+	res, err := runner.Confirmed(t.Context(), req)
 	require.NoError(t, err)
-	assert.Equal(t, checker.Inconclusive, result.Verdict(checker.Violation), "%+v", result.Findings)
-	assert.Equal(t, rig.Stalled, result.Trouble)
+	assert.Equal(t, checker.Inconclusive, res.VerdictOn(checker.Violation), "%+v", res.Findings)
+	assert.Equal(t, result.Stalled, res.Trouble.ID)
 }

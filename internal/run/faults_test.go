@@ -69,13 +69,13 @@ faults:
 			// The eviction, at B's second acquire, spares the probe a wait for an orphan to expire.
 			steps := &req.Scenario.Workload.Script[1].Steps
 			req.Lock, *steps = plain, append(*steps, (*steps)[2])
-			result, err := runner.Run(t.Context(), req)
+			res, err := runner.Run(t.Context(), req)
 			require.NoError(t, err)
-			require.Empty(t, result.Doubts)
-			a, b := append(outcomes(result.History, "A"), "acquire "), outcomes(result.History, "B")
+			require.Empty(t, res.Doubts)
+			a, b := append(outcomes(res.History, "A"), "acquire "), outcomes(res.History, "B")
 			assert.Equal(t, "acquire "+want.a, a[0])
 			assert.Equal(t, "acquire "+want.b, b[0])
-			if calls := callTimes(result.History, "A"); want.takes > 0 {
+			if calls := callTimes(res.History, "A"); want.takes > 0 {
 				assert.GreaterOrEqual(t, calls[1]-calls[0], want.takes)
 			}
 		})
@@ -93,19 +93,19 @@ func callTimes(h *history.History, client string) (times []time.Duration) {
 
 func TestAHeldRequestOutlivesItsSender(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, runner *run.Runner, engine run.Engine) {
-		result, err := runner.Run(t.Context(), request(t, engine, `
+		res, err := runner.Run(t.Context(), request(t, engine, `
 lock: plain
 workload: {script: {A: [acquire], B: [after A finishes, acquire, release]}}
 faults: [{do: late-request, client: A, call: acquire, until: rival-released}]`))
 		require.NoError(t, err)
 		var creators []string
-		for _, e := range result.History.Events {
+		for _, e := range res.History.Events {
 			if e.F == history.KeyChange && e.Detail.Change == history.Created {
 				creators = append(creators, e.Detail.Client)
 			}
 		}
 		assert.Equal(t, []string{"B", "A", "probe"}, creators)
-		assert.NotEqual(t, checker.Fail, result.Verdict(checker.Violation))
+		assert.NotEqual(t, checker.Fail, res.VerdictOn(checker.Violation))
 	})
 }
 
@@ -113,15 +113,15 @@ func TestBlockingPubSubAndTransactionsPassTheTap(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, runner *run.Runner, engine run.Engine) {
 		together(t, 3, []string{"blocking", "subscribing", "subscribing-resp2"}, func(t *testing.T, name string) {
 			// Only a wake-up can grant B the lock: it never asks again by itself.
-			result, err := runner.Run(t.Context(), request(t, engine, "lock: "+name+`
+			res, err := runner.Run(t.Context(), request(t, engine, "lock: "+name+`
 ttl: 30s
 workload: {script: {A: [acquire, after fault, release], B: [after A acquires, wait 20s, release]}}
 faults: [{do: flush-scripts, client: B, call: acquire, command: 2}]`))
 			require.NoError(t, err)
-			assert.Equal(t, []string{"acquire ok", "release ok"}, outcomes(result.History, "B"))
-			assert.Equal(t, checker.Pass, result.Verdict(checker.Limit), "%+v", result.Result)
-			assert.Equal(t, 1, result.History.Header.KeysPerNode, "the signal list belongs to nobody")
-			for _, e := range result.History.Events {
+			assert.Equal(t, []string{"acquire ok", "release ok"}, outcomes(res.History, "B"))
+			assert.Equal(t, checker.Pass, res.VerdictOn(checker.Limit), "%+v", res)
+			assert.Equal(t, 1, res.History.Header.KeysPerNode, "the signal list belongs to nobody")
+			for _, e := range res.History.Events {
 				if e.F == history.Command && strings.HasPrefix(e.Detail.Text, "DEL") {
 					assert.Equal(t, "QUEUED", e.Detail.Reply)
 				}

@@ -1,21 +1,19 @@
 package run
 
 import (
-	"context"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/lockrig/lockrig/internal/catalog"
-	"github.com/lockrig/lockrig/internal/subject/child"
+	"github.com/lockrig/lockrig/internal/subject"
 	"github.com/lockrig/lockrig/internal/suggest"
 	"github.com/lockrig/lockrig/lock"
 )
 
-// A Lock is a lock under test: Go code in this program, or an adapter.
+// A Lock is a subject, with its names and what its control runs have shown.
 type Lock struct {
+	subject.Subject
 	// Name finds a Go lock in a simulator's worker, and Label is what results call the lock.
-	// An adapter has neither until its control run.
+	// A subject that names itself has neither until its control run.
 	Name, Label string
 	// Nodes is how many servers it runs on unless told otherwise.
 	Nodes int
@@ -23,22 +21,9 @@ type Lock struct {
 	OneNode bool
 	// Listed says that a scenario can name it.
 	Listed bool
-	// Exec is an adapter's command.
-	Exec string
-
-	factory lock.Factory
-	pool    *child.Pool
 
 	mu       sync.Mutex
 	controls map[controlKey]*Control
-	// startup is how long the first process of an adapter took to start.
-	startup atomic.Int64
-}
-
-type controlKey struct {
-	engine Engine
-	nodes  int
-	ttl    time.Duration
 }
 
 // BuiltIn finds a lock of the catalog.
@@ -57,37 +42,8 @@ func BuiltIn(name string) (*Lock, error) {
 
 // InProcess is a Go lock. A simulator's workers have to find the same factory by name.
 func InProcess(name string, factory lock.Factory) *Lock {
-	return &Lock{Name: name, Label: name, Nodes: 1, factory: factory}
+	return &Lock{Subject: subject.InProcess(factory), Name: name, Label: name, Nodes: 1}
 }
 
 // Adapter is the lock that a command wraps. It has to be closed.
-func Adapter(command string) *Lock {
-	return &Lock{Nodes: 1, Exec: command, pool: child.NewPool(command)}
-}
-
-// Close ends an adapter's processes.
-func (l *Lock) Close() {
-	if l.pool != nil {
-		l.pool.Close()
-	}
-}
-
-// StartsSlowly reports whether the lock's processes are heavy, as a JVM is, so that few should run at once.
-func (l *Lock) StartsSlowly() bool { return time.Duration(l.startup.Load()) > time.Second }
-
-func (l *Lock) start(ctx context.Context, env lock.Env) (lock.Locker, error) {
-	if l.pool == nil {
-		return l.factory(env)
-	}
-	addrs := make([]string, len(env.Nodes))
-	for i, node := range env.Nodes {
-		addrs[i] = node.Addr
-	}
-	began := time.Now()
-	client, err := l.pool.Start(ctx, addrs, env.TTL)
-	if err != nil {
-		return nil, err
-	}
-	l.startup.CompareAndSwap(0, int64(time.Since(began)))
-	return client, nil
-}
+func Adapter(command string) *Lock { return &Lock{Subject: subject.Adapter(command), Nodes: 1} }

@@ -15,7 +15,7 @@ import (
 	"github.com/lockrig/lockrig/internal/catalog"
 	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/engine/sim"
-	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/lock"
@@ -57,7 +57,7 @@ func find(t testing.TB, name string) *run.Lock {
 func request(t testing.TB, engine run.Engine, yaml string) run.Request {
 	s, err := scenario.Read(strings.NewReader(yaml), "test")
 	require.NoError(t, err)
-	return run.Request{Lock: find(t, cmp.Or(s.Lock, "reference")), Scenario: s, Engine: engine, Keep: rig.Everything}
+	return run.Request{Lock: find(t, cmp.Or(s.Lock, "reference")), Scenario: s, Engine: engine, Keep: result.KeepHistory}
 }
 
 // together runs subtests at once. Live runs mostly wait, so t.Parallel's one for each core would be slow.

@@ -14,7 +14,7 @@ import (
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/engine/server/servertest"
-	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/nemesis"
@@ -26,7 +26,7 @@ func builtIn(t testing.TB, name string, engine run.Engine) run.Request {
 	if sale := s.Workload.Sale; sale != nil && *repeat == 1 {
 		sale.Buyers, sale.Stock = 300, 10
 	}
-	return run.Request{Lock: find(t, s.Lock), Scenario: s, Engine: engine, Keep: rig.Everything}
+	return run.Request{Lock: find(t, s.Lock), Scenario: s, Engine: engine, Keep: result.KeepHistory}
 }
 
 func violations(harms []scenario.Expectation) []scenario.Expectation {
@@ -79,28 +79,28 @@ func playScenario(t *testing.T, runner *run.Runner, req run.Request) (miss strin
 	expected := slices.SortedFunc(slices.Values(req.Scenario.Expect), func(a, b scenario.Expectation) int {
 		return strings.Compare(a.String(), b.String())
 	})
-	result, err := runner.Confirmed(t.Context(), req)
+	res, err := runner.Confirmed(t.Context(), req)
 	require.NoError(t, err)
-	found := scenario.Harms(result.Findings)
-	require.Subset(t, expected, violations(found), "%+v", result.Findings)
-	checkSaved(t, result)
+	found := res.Harms()
+	require.Subset(t, expected, violations(found), "%+v", res.Findings)
+	checkSaved(t, res)
 	if req.Scenario.Storm != nil || req.Scenario.Workload.Contention != nil {
 		expected, found = violations(expected), violations(found)
 	}
-	if slices.Equal(expected, found) && result.Verdict(checker.Limit) != checker.Inconclusive {
+	if slices.Equal(expected, found) && res.VerdictOn(checker.Limit) != checker.Inconclusive {
 		return ""
 	}
-	return fmt.Sprintf("expected %v, found %v with doubts %q", expected, found, result.Doubts)
+	return fmt.Sprintf("expected %v, found %v with doubts %q", expected, found, res.Doubts)
 }
 
 // checkSaved asserts that the history's file gives the run's findings.
-func checkSaved(t *testing.T, result rig.Result) {
+func checkSaved(t *testing.T, res result.Result) {
 	var file bytes.Buffer
-	require.NoError(t, history.Write(&file, result.History))
+	require.NoError(t, history.Write(&file, res.History))
 	saved, err := history.Read(&file, "saved")
 	require.NoError(t, err)
-	assert.Equal(t, result.Hash, saved.Hash())
-	assert.Equal(t, scenario.Harms(result.Findings), scenario.Harms(checker.Check(t.Context(), saved, checker.Budget{}).Findings))
+	assert.Equal(t, res.HistoryHash, saved.Hash())
+	assert.Subset(t, result.Judge(t.Context(), saved, result.KeepNothing).Harms(), res.Harms())
 }
 
 func TestTheReferenceSurvivesEachFlawedScenario(t *testing.T) {
@@ -112,9 +112,9 @@ func TestTheReferenceSurvivesEachFlawedScenario(t *testing.T) {
 		for _, engine := range []run.Engine{run.Sim, run.Live} {
 			req := builtIn(t, name, engine)
 			req.Lock = find(t, "reference")
-			result, err := runner.Confirmed(t.Context(), req)
+			res, err := runner.Confirmed(t.Context(), req)
 			require.NoError(t, err)
-			assert.Empty(t, violations(scenario.Harms(result.Findings)), "%s: %+v", engine, result.Findings)
+			assert.Empty(t, violations(res.Harms()), "%s: %+v", engine, res.Findings)
 		}
 	})
 }
@@ -123,16 +123,16 @@ func TestAFlashSaleSellsItsStockOnlyUnderALock(t *testing.T) {
 	t.Parallel()
 	runner, req := newRunner(t, ""), builtIn(t, "flash-sale", run.Sim)
 	sale := req.Scenario.Workload.Sale
-	result, err := runner.Run(t.Context(), req)
+	res, err := runner.Run(t.Context(), req)
 	require.NoError(t, err)
-	stats := run.Report(result, checker.Limit).Stats
+	stats := res.Stats
 	assert.Equal(t, sale.Buyers, stats.Buys)
 	assert.EqualValues(t, sale.Stock, stats.Sold)
 	assert.Equal(t, 1, stats.PeakInStore)
 	assert.Equal(t, stats.Grants, stats.ReachedStore)
 	assert.Zero(t, *stats.Left)
 	stock := sale.Stock
-	for _, e := range result.History.Events {
+	for _, e := range res.History.Events {
 		if e.F == history.Command && e.Detail.Node == history.Store {
 			if e.Detail.Call == "write" {
 				stock--
@@ -142,17 +142,17 @@ func TestAFlashSaleSellsItsStockOnlyUnderALock(t *testing.T) {
 	}
 
 	req.Lock = find(t, "flawed/none")
-	result, err = runner.Run(t.Context(), req)
+	res, err = runner.Run(t.Context(), req)
 	require.NoError(t, err)
-	assert.Contains(t, scenario.Harms(result.Findings), scenario.Expectation{Anomaly: checker.Oversold, Severity: checker.Violation})
-	assert.Greater(t, run.Report(result, checker.Limit).Stats.PeakInStore, 1)
+	assert.Contains(t, res.Harms(), scenario.Expectation{Anomaly: checker.Oversold, Severity: checker.Violation})
+	assert.Greater(t, res.Stats.PeakInStore, 1)
 }
 
 func TestAShortLeaseOverlapsAndALongOneStalls(t *testing.T) {
 	t.Parallel()
-	all, err := newRunner(t, "").Repeat(t.Context(), builtIn(t, "ttl-dilemma", run.Sim), []time.Duration{50 * time.Millisecond, 30 * time.Second}, 3)
+	all, err := newRunner(t, "").Repeat(t.Context(), builtIn(t, "ttl-dilemma", run.Sim), []time.Duration{50 * time.Millisecond, 30 * time.Second}, 3, func(run.Request) string { return "" })
 	require.NoError(t, err)
-	short, long := all.Rows[0], all.Rows[1]
+	short, long := all.TTLs[0], all.TTLs[1]
 	assert.Equal(t, 3, short.Runs)
 	assert.Greater(t, short.Overlaps, short.Holds/3)
 	assert.Zero(t, long.Overlaps)

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockrig/lockrig/checker"
-	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 )
 
@@ -23,14 +23,14 @@ func TestASeedFixesTheHistory(t *testing.T) {
 		req := request(t, run.Sim, "lock: "+name+`
 workload: {contention: {clients: 3, rounds: 4, wait: 1ttl, work: 0s..0.6ttl, extend: 0.3}}
 storm: {faults: 8, over: 3ttl, kinds: [latency, partition, reset, late-request, drop-reply, pause, cancel, crash, restart]}`)
-		req.Keep = rig.Hash
+		req.Keep = result.KeepHash
 		hashes := map[string]bool{}
 		for seed := range *seeds {
 			req.Scenario.Seed = int64(seed)
-			result, pinned, err := runner.Pinned(t.Context(), req)
+			res, pinned, err := runner.Pinned(t.Context(), req)
 			require.NoError(t, err)
 			assert.True(t, pinned, "%s with seed %d", name, seed)
-			hashes[result.Hash] = true
+			hashes[res.HistoryHash] = true
 		}
 		assert.Len(t, hashes, *seeds, name)
 	}
@@ -48,33 +48,33 @@ func TestAWildLockCostsOneRun(t *testing.T) {
 	says := map[string]string{"panics": "boom", "panics-aside": "boom", "hangs": "hung", "spins": "spins", "leaks": "leaks goroutines"}
 	together(t, len(says), slices.Sorted(maps.Keys(says)), func(t *testing.T, name string) {
 		runner := newRunner(t, "")
-		result, err := runner.Run(t.Context(), request(t, run.Sim, "lock: "+name+"\n"+oneTurn))
+		res, err := runner.Run(t.Context(), request(t, run.Sim, "lock: "+name+"\n"+oneTurn))
 		require.NoError(t, err)
-		require.NotEmpty(t, result.Findings)
-		assert.Equal(t, checker.Crash, result.Findings[0].Anomaly)
-		assert.Equal(t, checker.Warning, result.Findings[0].Severity)
-		assert.Contains(t, result.Findings[0].Summary, says[name])
+		require.NotEmpty(t, res.Findings)
+		assert.Equal(t, checker.Crash, res.Findings[0].Anomaly)
+		assert.Equal(t, checker.Warning, res.Findings[0].Severity)
+		assert.Contains(t, res.Findings[0].Summary, says[name])
 
 		for range runner.Workers() {
-			result, err = runner.Run(t.Context(), request(t, run.Sim, oneTurn))
+			res, err = runner.Run(t.Context(), request(t, run.Sim, oneTurn))
 			require.NoError(t, err)
-			assert.Equal(t, checker.Pass, result.Verdict(checker.Warning))
+			assert.Equal(t, checker.Pass, res.VerdictOn(checker.Warning))
 		}
 	})
 }
 
 func TestAClientWhoseCallPanicsStopsRenewing(t *testing.T) {
 	t.Parallel()
-	result, err := newRunner(t, "").Run(t.Context(), request(t, run.Sim, "lock: deserter\nworkload: {script: {A: [acquire, extend]}}"))
+	res, err := newRunner(t, "").Run(t.Context(), request(t, run.Sim, "lock: deserter\nworkload: {script: {A: [acquire, extend]}}"))
 	require.NoError(t, err)
-	assert.Equal(t, checker.Crash, result.Findings[0].Anomaly)
-	assert.Equal(t, checker.Pass, result.Verdict(checker.Violation))
+	assert.Equal(t, checker.Crash, res.Findings[0].Anomaly)
+	assert.Equal(t, checker.Pass, res.VerdictOn(checker.Violation))
 }
 
 func TestALockThatEndsItsWorkerIsNotSentToTheLiveEngine(t *testing.T) {
 	t.Parallel()
 	req := request(t, run.Sim, "lock: panics-aside\n"+oneTurn)
-	_, control, err := newRunner(t, "").Fit(t.Context(), req.Lock, req.Scenario, run.Sim)
+	_, control, err := newRunner(t, "").Resolve(t.Context(), req.Lock, req.Scenario, run.Sim)
 	require.NoError(t, err)
 	assert.False(t, control.Granted)
 	assert.False(t, control.Unsimulated())
@@ -106,9 +106,9 @@ func TestARunThatShowsNothingIsInconclusive(t *testing.T) {
 		"faults: [{do: drop-reply, client: A, call: release, command: 5}]\n" + oneTurn:                  "fire",
 		"workload: {script: {A: [acquire, after B finishes], B: [after A finishes, acquire, release]}}": "waits for another",
 	} {
-		result, err := runner.Run(t.Context(), request(t, run.Sim, yaml))
+		res, err := runner.Run(t.Context(), request(t, run.Sim, yaml))
 		require.NoError(t, err)
-		assert.Equal(t, checker.Inconclusive, result.Verdict(checker.Limit))
-		assert.Contains(t, strings.Join(result.Doubts, "\n"), doubt)
+		assert.Equal(t, checker.Inconclusive, res.VerdictOn(checker.Limit))
+		assert.Contains(t, strings.Join(res.Doubts, "\n"), doubt)
 	}
 }

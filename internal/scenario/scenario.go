@@ -80,18 +80,6 @@ func (e *Expectation) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// Harms lists the distinct violations and limits among findings, in order of name.
-func Harms(findings []checker.Finding) []Expectation {
-	var harms []Expectation
-	for _, f := range findings {
-		if f.Severity.AtLeast(checker.Limit) {
-			harms = append(harms, Expectation{f.Anomaly, f.Severity})
-		}
-	}
-	slices.SortFunc(harms, func(a, b Expectation) int { return cmp.Compare(a.String(), b.String()) })
-	return slices.Compact(harms)
-}
-
 // Plan lists the scripted faults, and then the storm's.
 func (s Scenario) Plan() []nemesis.Fault {
 	if s.Storm == nil {
@@ -133,17 +121,18 @@ func (s Scenario) Validate() error {
 
 // validateFailovers allows for a node having one replica, which is set up for that alone.
 func (s Scenario) validateFailovers() error {
-	if s.Storm != nil && slices.Contains(s.Storm.Kinds, nemesis.Failover) {
-		return errors.New("a storm cannot draw failover, since a node can fail over only once")
+	for _, kind := range cmp.Or(s.Storm, &nemesis.Storm{}).Kinds {
+		if kind.Traits().Once {
+			return fmt.Errorf("a storm cannot draw %s, since a node can fail over only once", kind)
+		}
 	}
 	for i, f := range s.Faults {
-		if f.Do != nemesis.Failover {
+		if !f.Do.Traits().Once {
 			continue
 		}
 		for j, other := range s.Faults {
-			ends := slices.Contains([]nemesis.Kind{nemesis.Failover, nemesis.Stop, nemesis.Restart, nemesis.RestartAOF}, other.Do)
 			shared := slices.ContainsFunc(f.Nodes(MostNodes), func(n int) bool { return slices.Contains(other.Nodes(MostNodes), n) })
-			if i != j && ends && shared {
+			if i != j && other.Do.Traits().StopsServer && shared {
 				return fmt.Errorf("a node that fails over cannot also take %s", other.Do)
 			}
 		}

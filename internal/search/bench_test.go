@@ -17,6 +17,7 @@ import (
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/internal/search/generate"
 	"github.com/lockrig/lockrig/nemesis"
 )
 
@@ -64,17 +65,17 @@ func median(b *testing.B, name string, find func(*testing.B, *search)) time.Dura
 	return times[len(times)/2]
 }
 
-func timeAimed(b *testing.B, s *search) { require.NotNil(b, firstLead(b, s, "")) }
+func timeAimed(b *testing.B, s *search) { require.NotNil(b, firstCandidate(b, s, "")) }
 
 func timeRandom(b *testing.B, s *search) {
 	ctx, stop := context.WithTimeout(b.Context(), *giveUp)
 	defer stop()
-	base, _, err := s.runner.Fit(ctx, s.lock, scenario.Scenario{Workload: rig.Control(false)}, run.Live)
+	base, _, err := s.runner.Resolve(ctx, s.lock, scenario.Scenario{Workload: rig.Control(false)}, run.Live)
 	require.NoError(b, err)
 	s.Nodes = base.Nodes
 	err = s.each(ctx, run.Live, func(int) bool { return true }, func(i int) error {
-		result, err := s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: storm(base, s.Seed+int64(i), nemesis.Weather()), Engine: run.Live})
-		if err == nil && result.Verdict(checker.Violation) == checker.Fail {
+		res, err := s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: generate.Storm(base, s.Seed+int64(i), nemesis.Weather()), Engine: run.Live})
+		if err == nil && res.VerdictOn(checker.Violation) == checker.Fail {
 			stop()
 		}
 		return err

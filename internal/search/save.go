@@ -8,15 +8,16 @@ import (
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/outdir"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 )
 
 // Save writes the counterexample of each finding that is at least as grave as
 // mildest, and fills in its path and what replay says runs it again.
-func (o *Outcome) Save(dir outdir.Dir, mildest checker.Severity, replay func(path string, engine run.Engine) string) error {
+func Save(found []result.Finding, dir outdir.Dir, mildest checker.Severity, replay func(path string, engine run.Engine) string) error {
 	named := map[string]bool{}
-	for i, c := range o.counterexamples {
-		f := &o.Findings[i]
+	for i := range found {
+		f := &found[i]
 		if !f.Severity.AtLeast(mildest) {
 			continue
 		}
@@ -28,14 +29,11 @@ func (o *Outcome) Save(dir outdir.Dir, mildest checker.Severity, replay func(pat
 			name += "-" + f.Trigger
 		}
 		named[name] = true
-		text, err := c.Scenario.YAML()
-		if err != nil {
+		var err error
+		if f.Scenario, err = dir.Save(name, ".yaml", []byte(f.Counterexample)); err != nil {
 			return err
 		}
-		if f.Scenario, err = dir.Save(name, ".yaml", text); err != nil {
-			return err
-		}
-		f.Replay = replay(f.Scenario, c.Engine)
+		f.Replay = replay(f.Scenario, run.Engine(f.ReplayOn))
 		// A simulated history is had again by a replay; a live one is not.
 		if f.History != nil && f.History.Header.Engine == string(run.Live) {
 			var lines bytes.Buffer

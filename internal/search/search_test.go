@@ -16,17 +16,18 @@ import (
 	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/internal/search/shrink"
 	"github.com/lockrig/lockrig/nemesis"
 )
 
-// firstLead sweeps until a violation of the anomaly shows, or of any if it is empty.
-func firstLead(t testing.TB, s *search, anomaly checker.Anomaly) *lead {
+// firstCandidate sweeps until a violation of the anomaly shows, or of any if it is empty.
+func firstCandidate(t testing.TB, s *search, anomaly checker.Anomaly) *candidate {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	var first *lead
+	var first *candidate
 	s.Progress = func(Progress) {
-		for _, l := range s.leads {
-			if first == nil && l.finding.Severity == checker.Violation && (anomaly == "" || l.finding.Anomaly == anomaly) {
+		for _, l := range s.candidates {
+			if first == nil && l.Severity == checker.Violation && (anomaly == "" || l.Anomaly == anomaly) {
 				first = l
 				stop()
 			}
@@ -46,7 +47,7 @@ func TestEachFlawedLockIsCaughtForItsOwnFlaw(t *testing.T) {
 			continue
 		}
 		s := newSearch(runner, builtIn(t, entry.Name), Options{Engine: run.Sim, TTL: scenario.DefaultTTL})
-		l := firstLead(t, s, entry.Flaw)
+		l := firstCandidate(t, s, entry.Flaw)
 		if assert.NotNil(t, l, entry.Name) {
 			assert.LessOrEqual(t, len(l.scenario.Faults), 2, entry.Name)
 		}
@@ -57,24 +58,24 @@ func TestALateCleanUpIsFoundShrunkAndSeenAgainLive(t *testing.T) {
 	t.Parallel()
 	runner := newRunner(t, "")
 	s := newSearch(runner, builtIn(t, "redsync"), Options{TTL: scenario.DefaultTTL})
-	l := firstLead(t, s, checker.WrongOwnerDelete)
+	l := firstCandidate(t, s, checker.WrongOwnerDelete)
 	require.NotNil(t, l)
 	require.NoError(t, s.shrink(t.Context(), l))
 	assert.Len(t, l.scenario.Faults, 1)
-	assert.Contains(t, l.finding.Cause, "earlier attempt")
-	for candidate := range smaller(l.scenario) {
-		if candidate.Validate() == nil {
-			kept, err := s.adopt(t.Context(), new(*l), candidate)
+	assert.Contains(t, l.Cause, "earlier attempt")
+	for _, smaller := range shrink.Smaller(l.scenario) {
+		if smaller.Validate() == nil {
+			kept, err := s.keeps(t.Context(), new(*l), smaller)
 			require.NoError(t, err)
-			assert.False(t, kept, "%+v shows it too", candidate)
+			assert.False(t, kept, "%+v shows it too", smaller)
 		}
 	}
 	// redsync gives each try a twentieth of the lease, which a busy machine needs to be long.
 	l.scenario.TTL = 2 * time.Second
-	for l.repeated == 0 && l.replays < replays {
+	for l.Repeated == 0 && l.Replays < replays {
 		require.NoError(t, s.replay(t.Context(), l))
 	}
-	assert.Equal(t, 1, l.repeated)
+	assert.Equal(t, 1, l.Repeated)
 }
 
 func TestCorrectLocksPassAShard(t *testing.T) {
@@ -91,8 +92,9 @@ func TestCorrectLocksPassAShard(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, s.pairs(t.Context(), p, allowance{runs: 8}))
 		require.NoError(t, s.storms(t.Context(), p, allowance{runs: 2}))
-		out := s.conclude(s.distinct(s.leads), false)
-		assert.Equal(t, checker.Pass, out.Verdict, "%s: %+v", name, out.Result)
+		out, err := s.conclude(s.distinct(s.candidates), false)
+		require.NoError(t, err)
+		assert.Equal(t, checker.Pass, out.Verdict, "%s: %+v", name, out)
 		assert.True(t, slices.ContainsFunc(out.Findings, func(f result.Finding) bool {
 			return f.Severity == checker.Limit
 		}), "%s has the limit of every lease", name)
@@ -107,7 +109,7 @@ func TestACounterexampleIsSavedAndReplays(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, checker.Fail, out.Verdict)
 	dir := t.TempDir()
-	require.NoError(t, out.Save(outdir.Dir(dir), checker.Violation, func(path string, _ run.Engine) string { return "replay " + path }))
+	require.NoError(t, Save(out.Findings, outdir.Dir(dir), checker.Violation, func(path string, _ run.Engine) string { return "replay " + path }))
 	saved, err := scenario.Load(filepath.Join(dir, "wrong-owner-delete.yaml"))
 	require.NoError(t, err)
 	assert.Equal(t, "flawed/plain-del", saved.Lock)
@@ -115,7 +117,7 @@ func TestACounterexampleIsSavedAndReplays(t *testing.T) {
 	assert.Len(t, saved.Workload.Script, 2)
 	res, err := runner.Run(t.Context(), run.Request{Lock: l, Scenario: saved, Engine: run.Sim})
 	require.NoError(t, err)
-	assert.Equal(t, saved.Expect, scenario.Harms(res.Findings))
+	assert.Equal(t, saved.Expect, res.Harms())
 }
 
 func TestASweepThatIsCutShortIsInconclusive(t *testing.T) {
@@ -168,7 +170,7 @@ func TestShardsShareOutEveryCaseOnce(t *testing.T) {
 func TestATimedLiveFindingNeedsEveryReplay(t *testing.T) {
 	for repeated, stands := range map[int]bool{0: false, 4: false, 5: true} {
 		s := newSearch(nil, nil, Options{})
-		l := &lead{engine: run.Live, replays: 5, repeated: repeated, finding: checker.Finding{Anomaly: checker.NeverFreed, Severity: checker.Violation, Timed: true}}
+		l := &candidate{engine: run.Live, Finding: result.Finding{Replays: 5, Repeated: repeated, Finding: checker.Finding{Anomaly: checker.NeverFreed, Severity: checker.Violation, Timed: true}}}
 		assert.Equal(t, !stands, s.unconfirmed(l))
 		assert.Equal(t, repeated == 4, len(s.doubts) > 0)
 	}

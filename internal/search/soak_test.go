@@ -23,9 +23,10 @@ import (
 	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/outdir"
 	"github.com/lockrig/lockrig/internal/process"
-	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/internal/search/generate"
 	"github.com/lockrig/lockrig/nemesis"
 )
 
@@ -78,16 +79,16 @@ func soak(t *testing.T, engine run.Engine, first, runs, width int) {
 	for i := first; i < first+runs && ctx.Err() == nil; i++ {
 		group.Go(func() error {
 			req := draw[turns[i%len(turns)]](i)
-			result, err := runner.Confirmed(ctx, req)
+			res, err := runner.Confirmed(ctx, req)
 			mu.Lock()
 			defer mu.Unlock()
-			switch result.Verdict(checker.Violation) {
+			switch res.VerdictOn(checker.Violation) {
 			case checker.Fail:
 				violations++
-				t.Errorf("%s: %+v\n%s", req.Lock.Name, result.Findings[0], keep(t, req.Scenario, result.History))
+				t.Errorf("%s: %+v\n%s", req.Lock.Name, res.Findings[0], keep(t, req.Scenario, res.History))
 			case checker.Inconclusive:
 				inconclusive++
-				doubts[result.Doubts[0]]++
+				doubts[res.Doubts[0]]++
 			}
 			return err
 		})
@@ -103,26 +104,26 @@ func drawer(t *testing.T, runner *run.Runner, name string, engine run.Engine) fu
 	p, err := s.plan(t.Context(), engine, scenario.DefaultTTL)
 	require.NoError(t, err)
 	require.NotEmpty(t, p.singles)
-	kinds := s.stormKinds(engine)
+	kinds := p.stormKinds()
 	return func(i int) run.Request {
 		rng, seed := s.random(i), *soakSeed+int64(i)
 		mix := []nemesis.Kind{kinds[rng.IntN(len(kinds))], kinds[rng.IntN(len(kinds))], kinds[rng.IntN(len(kinds))]}
 		sc := p.singles[rng.IntN(len(p.singles))]
 		switch sc.Seed, sc.Faults = seed, slices.Clone(sc.Faults); rng.IntN(3) {
 		case 0:
-			sc = storm(p.base, seed, mix)
+			sc = generate.Storm(p.base, seed, mix)
 		case 1:
 			// The storm may keep the aimed fault from firing.
 			for j := range sc.Faults {
 				sc.Faults[j].Optional = true
 			}
 			if sc.Faults[len(sc.Faults)-1].Do != nemesis.Failover {
-				sc.Storm = &nemesis.Storm{Faults: 2, Over: stormLength, Kinds: mix}
+				sc.Storm = &nemesis.Storm{Faults: 2, Over: generate.StormLength, Kinds: mix}
 			}
 		}
 		req := run.Request{Lock: s.lock, Scenario: sc, Engine: engine}
 		if engine == run.Live {
-			req.Keep = rig.Everything
+			req.Keep = result.KeepHistory
 		}
 		return req
 	}

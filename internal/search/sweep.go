@@ -3,15 +3,16 @@ package search
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
-	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/lockrig/lockrig/internal/engine/sim"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/internal/search/generate"
 	"github.com/lockrig/lockrig/nemesis"
 )
 
@@ -27,7 +28,7 @@ type plan struct {
 // plan records the scripts without faults, and aims a fault at each command that they show.
 func (s *search) plan(ctx context.Context, engine run.Engine, ttl time.Duration) (*plan, error) {
 	base := scenario.Scenario{Name: "verify", Nodes: s.Nodes, TTL: ttl, Seed: s.Seed, Workload: rig.Control(false)}
-	base, control, err := s.runner.Fit(ctx, s.lock, base, engine)
+	base, control, err := s.runner.Resolve(ctx, s.lock, base, engine)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,7 @@ func (s *search) plan(ctx context.Context, engine run.Engine, ttl time.Duration)
 	}
 	s.note(control.Notes...)
 	s.server = control.Server
-	all := slices.DeleteFunc(scripts(control.Profile, base.Nodes), func(sc script) bool { return !s.canDo(engine, sc.given...) })
+	all := slices.DeleteFunc(generate.Scripts(control.Profile, base.Nodes), func(sc generate.Script) bool { return !s.canDo(p, sc.Plain(base).Faults...) })
 	if !control.Granted {
 		// There is nothing to aim at, but the probe can still tell why.
 		all = all[:1]
@@ -45,12 +46,12 @@ func (s *search) plan(ctx context.Context, engine run.Engine, ttl time.Duration)
 	aimed := make([][]scenario.Scenario, len(all))
 	st := s.begin("scripts", p, len(all))
 	err = s.each(ctx, engine, func(i int) bool { return i < len(all) }, func(i int) error {
-		result, _, err := s.try(ctx, st, i, all[i].scenario(base, ""), rig.Everything)
-		if err != nil || result.History == nil || !control.Granted {
+		res, err := s.try(ctx, st, i, all[i].Plain(base), result.KeepHistory)
+		if err != nil || res.History == nil || !control.Granted {
 			return err
 		}
-		aimed[i] = s.aim(p, all[i], places(result.History))
-		return s.checkPinned(ctx, st, all[i].scenario(base, ""), result.Hash)
+		aimed[i] = slices.DeleteFunc(all[i].Singles(base, res.History), func(sc scenario.Scenario) bool { return !s.canDo(p, sc.Faults...) })
+		return s.checkPinned(ctx, st, all[i].Plain(base), res.HistoryHash)
 	})
 	// Scripts take turns, so that a short budget sees some of each.
 	for turn := 0; slices.ContainsFunc(aimed, func(cases []scenario.Scenario) bool { return turn < len(cases) }); turn++ {
@@ -67,42 +68,19 @@ func (s *search) checkPinned(ctx context.Context, st *stage, sc scenario.Scenari
 	if st.engine != run.Sim {
 		return nil
 	}
-	again, err := s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: sc, Engine: run.Sim, Keep: rig.Hash})
-	if err == nil && again.Hash != hash {
+	again, err := s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: sc, Engine: run.Sim, Keep: result.KeepHash})
+	if err == nil && again.HistoryHash != hash {
 		s.note(run.NotPinned)
 	}
 	return err
 }
 
-// aim gives the script once for each fault at each of its places.
-func (s *search) aim(p *plan, sc script, seen []place) []scenario.Scenario {
-	seen = slices.DeleteFunc(seen, func(at place) bool {
-		again := sc.acquiresAgain && at.call == nemesis.Acquire && at.nth == 2
-		return at.client != subject || !slices.Contains(sc.focus, at.call) && !again
-	})
-	if slices.Contains(sc.focus, nemesis.Work) {
-		seen = append(seen, place{client: subject, call: nemesis.Work, nodes: firstNodes(p.base.Nodes)})
-	}
-	var cases []scenario.Scenario
-	for _, at := range seen {
-		for _, f := range at.faults(p.base.Nodes, sc.wide && at.command <= 1) {
-			if !s.canDo(p.engine, f) {
-				continue
-			}
-			for _, challenger := range challengers(f) {
-				cases = append(cases, sc.scenario(p.base, challenger, f))
-			}
-		}
-	}
-	return cases
-}
-
 // canDo lists what cannot be done as skipped, unless the live engine is still to try it.
-func (s *search) canDo(engine run.Engine, faults ...nemesis.Fault) bool {
+func (s *search) canDo(p *plan, faults ...nemesis.Fault) bool {
 	for _, f := range faults {
-		if err := s.runner.Refuses(s.lock, engine, f.Do); err != nil {
-			if engine == run.Live || s.Engine == run.Sim {
-				s.skip(fmt.Sprintf("%s on the %s engine: %v", f.Do, engine, err))
+		if err := p.control.Refuses(f.Do); err != nil {
+			if p.engine == run.Live || s.Engine == run.Sim {
+				s.skip(fmt.Sprintf("%s on the %s engine: %v", f.Do, p.engine, err))
 			}
 			return false
 		}
@@ -120,11 +98,11 @@ func (s *search) sweep(ctx context.Context, p *plan) (bool, error) {
 	st := s.begin("single faults", p, len(mine))
 	var done, unfired atomic.Int64
 	err := s.each(ctx, p.engine, func(i int) bool { return i < len(mine) && !s.timeToShrink() && !s.seenEnough(p.engine) }, func(i int) error {
-		_, fired, err := s.try(ctx, st, i, mine[i], rig.Nothing)
+		res, err := s.try(ctx, st, i, mine[i], result.KeepNothing)
 		if err == nil {
 			done.Add(1)
 		}
-		if err == nil && !fired {
+		if err == nil && res.Unfired > 0 {
 			unfired.Add(1)
 		}
 		return err
@@ -132,7 +110,7 @@ func (s *search) sweep(ctx context.Context, p *plan) (bool, error) {
 	if n := unfired.Load(); n > 0 {
 		s.skip(fmt.Sprintf("%d of the single faults on the %s engine: the lock did not send that command again", n, p.engine))
 		if float64(n) > mostUnfired*float64(len(mine)) {
-			s.doubts["too many faults did not fire"] += int(n)
+			s.doubts[result.Trouble{Text: "too many faults did not fire"}] += int(n)
 		}
 	}
 	return p.control.Granted && int(done.Load()) == len(mine), err
@@ -144,7 +122,7 @@ func (s *search) sample(ctx context.Context, p *plan, allowed allowance) error {
 	for _, sc := range p.singles {
 		switch {
 		case !s.Shard.has(sc):
-		case s.runner.Refuses(s.lock, run.Sim, sc.Faults[len(sc.Faults)-1].Do) != nil:
+		case sim.Refuses(sc.Faults[len(sc.Faults)-1].Do) != nil:
 			liveOnly = append(liveOnly, sc)
 		default:
 			rest = append(rest, sc)
@@ -155,30 +133,7 @@ func (s *search) sample(ctx context.Context, p *plan, allowed allowance) error {
 	st := s.begin("single faults", p, len(all))
 	more := func(i int) bool { return i < len(all) && (i < len(liveOnly) || allowed.covers(i)) && !s.timeToShrink() }
 	return s.each(ctx, p.engine, more, func(i int) error {
-		_, _, err := s.try(ctx, st, i, all[i], rig.Nothing)
+		_, err := s.try(ctx, st, i, all[i], result.KeepNothing)
 		return err
 	})
-}
-
-func (s *search) random(i int) *rand.Rand {
-	return rand.New(rand.NewPCG(uint64(s.Seed), uint64(s.Shard.nth(i))))
-}
-
-// width is how many runs go on at once. A live run mostly waits for leases to
-// pass, but each needs its own servers, and an adapter its own processes.
-func (s *search) width(engine run.Engine, nodes int) int {
-	if engine == run.Sim {
-		// One more than the workers keeps them fed.
-		return s.runner.Workers() + 1
-	}
-	cores := min(runtime.GOMAXPROCS(0), 4)
-	switch {
-	case s.runner.SharesServers():
-		return 4
-	case s.lock.StartsSlowly():
-		return 3 * cores
-	case s.lock.Exec != "":
-		return max(12*cores/(nodes+1), 2)
-	}
-	return max(24*cores/(nodes+1), 2)
 }

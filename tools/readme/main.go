@@ -53,7 +53,7 @@ func update(runner *run.Runner) error {
 	var text, picture bytes.Buffer
 	f := outcome.Findings[0]
 	readme, err := os.ReadFile("README.md")
-	if err := errors.Join(err, report.Text(&text, outcome.Result, report.Style{Width: 100}), report.SVG(&picture, f.History, f)); err != nil {
+	if err := errors.Join(err, report.Text(&text, outcome, report.Style{Width: 100}), report.SVG(&picture, f.History, f)); err != nil {
 		return err
 	}
 	parts := opening.FindSubmatch(text.Bytes())

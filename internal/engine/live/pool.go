@@ -13,6 +13,7 @@ import (
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/internal/subject"
 	"github.com/lockrig/lockrig/nemesis"
 )
 
@@ -82,7 +83,7 @@ func (pool *Lab) Refuses(kind nemesis.Kind) error {
 	switch {
 	case kind.Target() == nemesis.OnServer && !pool.first.Can(server.Faults):
 		return errors.New("servers that lockrig did not start get no server faults")
-	case kind == nemesis.Failover && !pool.first.Can(server.Failover):
+	case kind.Traits().Needs == nemesis.NeedsReplica && !pool.first.Can(server.Failover):
 		return errors.New("a replica needs a real redis-server or valkey-server")
 	}
 	return nil
@@ -146,36 +147,36 @@ func (pool *Lab) take() (*serverSet, string) {
 }
 
 // Run carries out a job as [rig.Run] does, under a prefix of the pool's choosing.
-func (pool *Lab) Run(ctx context.Context, start rig.Starter, job rig.Job) (*rig.Outcome, error) {
+func (pool *Lab) Run(ctx context.Context, under subject.Subject, job rig.Job) (*rig.Recording, error) {
 	pool.mu.Lock()
 	death := pool.death
 	pool.mu.Unlock()
 	if death != nil {
 		return nil, death
 	}
-	outcome, err := pool.run(ctx, start, job)
-	return outcome, explainSocketLimit(err)
+	recording, err := pool.run(ctx, under, job)
+	return recording, explainSocketLimit(err)
 }
 
-func (pool *Lab) run(ctx context.Context, start rig.Starter, job rig.Job) (*rig.Outcome, error) {
+func (pool *Lab) run(ctx context.Context, under subject.Subject, job rig.Job) (*rig.Recording, error) {
 	var s *serverSet
 	s, job.Prefix = pool.take()
 	if err := pool.startServers(ctx, s, job.Scenario.Nodes, job.Scenario.Workload.UsesStore()); err != nil {
 		return nil, err
 	}
-	outcome, err := pool.runAt(ctx, s, start, job)
+	recording, err := pool.runAt(ctx, s, under, job)
 	pool.noteDeaths(context.WithoutCancel(ctx), s)
 	if resetErr := s.reset(context.WithoutCancel(ctx), job); resetErr != nil {
 		// The run has said so if a server was lost. The set is left out from here on.
 		if err == nil && len(pool.config.Redis) > 0 {
 			err = fmt.Errorf("cannot remove the keys under %s: %w", job.Prefix, resetErr)
 		}
-		return outcome, err
+		return recording, err
 	}
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
 	pool.idle = append(pool.idle, s)
-	return outcome, err
+	return recording, err
 }
 
 // noteDeaths goes before a reset, which would start a dead server again.
@@ -192,7 +193,7 @@ func (pool *Lab) noteDeaths(ctx context.Context, s *serverSet) {
 	}
 }
 
-func (pool *Lab) runAt(ctx context.Context, s *serverSet, start rig.Starter, job rig.Job) (*rig.Outcome, error) {
+func (pool *Lab) runAt(ctx context.Context, s *serverSet, under subject.Subject, job rig.Job) (*rig.Recording, error) {
 	if err := pool.prepare(ctx, s, job.Scenario); err != nil {
 		return nil, err
 	}
@@ -203,15 +204,12 @@ func (pool *Lab) runAt(ctx context.Context, s *serverSet, start rig.Starter, job
 	e.ctx, end = context.WithCancel(context.WithoutCancel(ctx))
 	ctx, e.abort = context.WithCancelCause(ctx)
 	defer e.abort(nil)
-	stalls := watchStalls(e.ctx, l, s.nodes[:job.Scenario.Nodes], job.Scenario.TTL)
-	outcome, err := rig.Run(ctx, l, e, start, job)
-	if end(); outcome != nil {
-		outcome.Stalls = stalls()
-	}
+	recording, err := rig.Run(ctx, l, e, under, job)
+	end()
 	if closeErr := l.Await(e.close); closeErr != nil {
 		return nil, closeErr
 	}
-	return outcome, err
+	return recording, err
 }
 
 // prepare sets up what some server faults need to be there from the start.

@@ -14,6 +14,7 @@ import (
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/rig/loop"
+	"github.com/lockrig/lockrig/internal/subject"
 	"github.com/lockrig/lockrig/lock"
 )
 
@@ -23,15 +24,15 @@ var steps atomic.Int64
 // simulate runs a job in a bubble of virtual time. A process runs one at a
 // time, since the lock may draw on the global generator. Leaked says that
 // goroutines of the lock are left in this process for good.
-func simulate(t *testing.T, factory lock.Factory, job rig.Job) (outcome *rig.Outcome, leaked bool, err error) {
+func simulate(t *testing.T, factory lock.Factory, job rig.Job) (recording *rig.Recording, leaked bool, err error) {
 	defer func() {
 		// synctest has no other way to say that goroutines outlived the bubble.
 		if p := recover(); p != nil {
-			if outcome == nil || !strings.Contains(fmt.Sprint(p), "blocked goroutines remain") {
+			if recording == nil || !strings.Contains(fmt.Sprint(p), "blocked goroutines remain") {
 				panic(p)
 			}
 			leaked = true
-			noteLeak(outcome.History)
+			noteLeak(recording.History)
 		}
 	}()
 	rand.Seed(job.Scenario.Seed) //nolint:staticcheck // The only way to pin a library's use of the global generator.
@@ -42,13 +43,12 @@ func simulate(t *testing.T, factory lock.Factory, job rig.Job) (outcome *rig.Out
 		})
 		defer l.Stop()
 		e := newEngine(l, job.Scenario.Seed)
-		start := func(_ context.Context, env lock.Env) (lock.Locker, error) { return factory(env) }
-		outcome, err = rig.Run(context.Background(), l, e, start, job)
+		recording, err = rig.Run(context.Background(), l, e, subject.InProcess(factory), job)
 		l.Do(e.close)
 		// Time for background work to notice that it has nothing left to do.
 		time.Sleep(10*job.Scenario.TTL + 10*time.Second)
 	})
-	return outcome, false, err
+	return recording, false, err
 }
 
 // noteLeak adds the leak to the history, unless a hung call already explains it.

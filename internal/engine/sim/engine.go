@@ -15,6 +15,7 @@ import (
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/internal/rig/tap"
 	"github.com/lockrig/lockrig/internal/rig/witness"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // Name is what results call this engine.
@@ -26,7 +27,7 @@ const (
 	serverHop = 75 * time.Microsecond
 )
 
-// engine is a [rig.Engine]. Errands too run under the loop's lock, so that lock covers all its state.
+// engine is a [rig.Engine]. Jobs too run under the loop's lock, so that lock covers all its state.
 type engine struct {
 	loop  *loop.Loop
 	seed  uint64
@@ -125,6 +126,9 @@ func (e *engine) Watch(number int, observe func(witness.Observation), _ func(err
 	return nil
 }
 
+// WatchStalls has nothing to watch: virtual time never stalls.
+func (e *engine) WatchStalls(int, time.Duration, func(time.Duration)) {}
+
 // Sync has nothing to wait for: the witness is told before any reply is sent.
 func (e *engine) Sync(int) error { return nil }
 
@@ -161,4 +165,12 @@ func (e *engine) close() {
 	for _, n := range e.nodes {
 		n.server.Close()
 	}
+}
+
+// Refuses says why the simulator cannot do a kind of fault, or returns nil.
+func Refuses(kind nemesis.Kind) error {
+	if kind.Traits().Needs == nemesis.NeedsReplica {
+		return errors.New("a replica needs the live engine and real Redis")
+	}
+	return nil
 }

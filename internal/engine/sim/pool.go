@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/process"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
 )
 
@@ -50,18 +51,19 @@ func (p *Pool) Close() {
 	}
 }
 
-// Run simulates and judges a job. If the lock ends the worker, the result is a crash finding with no history.
-func (p *Pool) Run(ctx context.Context, job rig.Job, keep rig.Keep) (result rig.Result, err error) {
+// Run simulates and judges a job, whose recording it gives only under [result.KeepHistory].
+// If the lock ends the worker, the result is a crash finding with no history.
+func (p *Pool) Run(ctx context.Context, job rig.Job, keep result.Keep) (recording rig.Recording, judged result.Result, err error) {
 	var w *worker
 	select {
 	case w = <-p.slots:
 	case <-ctx.Done():
-		return result, ctx.Err()
+		return recording, judged, ctx.Err()
 	}
 	defer func() { p.slots <- w }()
 	if w == nil {
 		if w, err = startWorker(ctx, p.args); err != nil {
-			return result, fmt.Errorf("the simulator did not start: %w", err)
+			return recording, judged, fmt.Errorf("the simulator did not start: %w", err)
 		}
 	}
 	var res response
@@ -75,30 +77,31 @@ func (p *Pool) Run(ctx context.Context, job rig.Job, keep rig.Keep) (result rig.
 	if ended := w; !interrupt() || err != nil || w.leaks >= mostLeaks {
 		w = nil
 		if ended.stop(); ctx.Err() != nil {
-			return result, ctx.Err()
+			return recording, judged, ctx.Err()
 		} else if err != nil {
-			return crashed(ended.log.cause()), nil
+			return recording, crashed(ended.log.cause()), nil
 		}
 	}
 	switch {
 	case res.Unsupported != nil:
-		return result, res.Unsupported
+		return recording, judged, res.Unsupported
 	case res.NotStarted:
-		return result, fmt.Errorf("%w%s", rig.ErrNotStarted, strings.TrimPrefix(res.Error, rig.ErrNotStarted.Error()))
+		return recording, judged, fmt.Errorf("%w%s", rig.ErrNotStarted, strings.TrimPrefix(res.Error, rig.ErrNotStarted.Error()))
 	case res.Error != "":
-		return result, errors.New(res.Error)
+		return recording, judged, errors.New(res.Error)
 	}
-	return res.Result, nil
+	return res.Recording, res.Result, nil
 }
 
-func crashed(why string) rig.Result {
-	var r rig.Result
-	r.Findings = []checker.Finding{{
-		Anomaly: checker.Crash, Severity: checker.Warning, Count: 1, Culprit: -1,
+func crashed(why string) result.Result {
+	const ended = "the lock ended its process before the run was over"
+	r := result.Result{Runs: 1, Engine: Name, Doubts: []string{ended}, Trouble: result.Trouble{ID: result.EndedProcess, Text: ended}}
+	r.Findings = []result.Finding{{Finding: checker.Finding{
+		Anomaly: checker.Crash, Severity: checker.Warning, Avoidable: checker.Avoidable, Count: 1, Culprit: -1,
 		Summary: "The lock ended its process: " + why,
-		Cause:   "the lock panicked outside a call, or never let time pass",
-	}}
-	r.Doubts, r.Trouble = []string{rig.EndedItsProcess}, rig.EndedItsProcess
+		Cause:   "the lock panicked outside a call, or never let time pass", CauseID: "ended-process",
+	}}}
+	r.Decide(checker.Limit)
 	return r
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/redis/go-redis/v9/logging"
 
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/lock"
 )
@@ -28,11 +29,12 @@ const (
 
 type request struct {
 	Job  rig.Job
-	Keep rig.Keep
+	Keep result.Keep
 }
 
 type response struct {
-	Result      rig.Result
+	Recording   rig.Recording
+	Result      result.Result
 	Error       string
 	Unsupported *rig.UnsupportedError
 	NotStarted  bool
@@ -69,14 +71,17 @@ func Serve(t *testing.T, find func(name string) lock.Factory) {
 			break
 		}
 		busy <- true
-		outcome, leaked, runErr := simulate(t, find(req.Job.Scenario.Lock), req.Job)
+		recording, leaked, runErr := simulate(t, find(req.Job.Scenario.Lock), req.Job)
 		busy <- false
 		res := response{Leaked: leaked}
 		if runErr != nil {
 			res.Error, res.NotStarted = runErr.Error(), errors.Is(runErr, rig.ErrNotStarted)
 			res.Unsupported, _ = errors.AsType[*rig.UnsupportedError](runErr)
 		} else {
-			res.Result = rig.Judge(t.Context(), outcome, req.Keep)
+			res.Result = result.Judge(t.Context(), recording.History, req.Keep)
+			if req.Keep == result.KeepHistory {
+				res.Recording = *recording
+			}
 		}
 		err = errors.Join(responses.Encode(res), out.Flush())
 	}

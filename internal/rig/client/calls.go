@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/subject"
 	"github.com/lockrig/lockrig/lock"
 )
 
@@ -34,7 +35,7 @@ func (c *Client) try(key string) bool {
 // wait uses the lock's own way of waiting, or polls if it has none.
 func (c *Client) wait(key string, limit time.Duration) bool {
 	waiter, ok := c.locker.(lock.Waiter)
-	if !ok || !c.can("wait") {
+	if !ok || !c.process.Can(subject.Wait) {
 		return c.poll(key, limit, 1)
 	}
 	return c.acquire(key, limit, func(ctx context.Context, name string) (lock.Lease, error) {
@@ -80,7 +81,7 @@ func (c *Client) acquire(key string, wait time.Duration, ask func(context.Contex
 		_, extends := g.lease.(lock.Extender)
 		s.Loop.Do(func() {
 			c.unreleased = append(c.unreleased, g)
-			s.Seen.Extends, s.Seen.Fences, s.Seen.SignalsLoss = extends && c.can("extend"), done.HasFence, lost != nil
+			s.Seen.Extends, s.Seen.Fences, s.Seen.SignalsLoss = extends && c.process.Can(subject.Extend), done.HasFence, lost != nil
 		})
 		return nil
 	})
@@ -128,7 +129,7 @@ func (c *Client) extend() bool {
 		return false
 	}
 	extender, ok := g.lease.(lock.Extender)
-	if !ok || !c.can("extend") {
+	if !ok || !c.process.Can(subject.Extend) {
 		return false
 	}
 	return c.call(history.Event{F: history.Extend, Key: g.key, Lease: g.id}, 0, func(ctx context.Context, done *history.Event) error {

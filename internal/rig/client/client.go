@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/rig/loop"
+	"github.com/lockrig/lockrig/internal/subject"
 	"github.com/lockrig/lockrig/lock"
 	"github.com/lockrig/lockrig/workload"
 )
@@ -19,11 +19,12 @@ import (
 // A Client is one process of the history: it has one call in flight. Its
 // exported methods need the loop's lock, except Run, Probe and Close.
 type Client struct {
-	name   string
-	group  *Group
-	rng    *rand.Rand
-	locker lock.Locker
-	store  *redis.Client
+	name    string
+	group   *Group
+	rng     *rand.Rand
+	process subject.Process
+	locker  lock.Locker
+	store   *redis.Client
 	// ctx ends when the client crashes or the run is over.
 	ctx  context.Context
 	kill context.CancelFunc
@@ -40,14 +41,6 @@ type Client struct {
 	cues            map[workload.Cue]int
 	// awaited is the cue that the client is waiting for, if any.
 	awaited func() bool
-}
-
-// A declarer is a lock, such as an adapter, whose Go type has every ability and which says which are real.
-type declarer interface{ Can(ability string) bool }
-
-func (c *Client) can(ability string) bool {
-	d, declares := c.locker.(declarer)
-	return !declares || d.Can(ability)
 }
 
 // Pause keeps the client from taking its next step.
@@ -78,32 +71,24 @@ func (c *Client) Fail(why string) {
 	}
 }
 
-// Close lets a lock stop its background work once the run is over and its
-// connections are cut.
+// Close ends the client's part once the run is over and its connections are cut.
 func (c *Client) Close() {
-	var leases []*grant
-	var locker lock.Locker
+	var leases []lock.Lease
+	var process subject.Process
 	var store *redis.Client
 	c.group.Loop.Do(func() {
 		c.Crash()
-		leases, locker, store = c.unreleased, c.locker, c.store
+		process, store = c.process, c.store
+		for _, g := range c.unreleased {
+			leases = append(leases, g.lease)
+		}
 	})
 	if store != nil {
 		_ = store.Close()
 	}
-	if _, isAdapter := locker.(declarer); isAdapter {
-		return
+	if process != nil {
+		process.Close(c.ctx, leases)
 	}
-	go func() {
-		// The run is judged already, and a lock that panics here must not take lockrig with it.
-		defer func() { _ = recover() }()
-		for _, g := range leases {
-			_ = g.lease.Release(c.ctx)
-		}
-		if closer, ok := locker.(io.Closer); ok {
-			_ = closer.Close()
-		}
-	}()
 }
 
 func (c *Client) finish() {
@@ -233,15 +218,10 @@ func cueOf(done history.Event) workload.Cue {
 func (c *Client) expect(f history.Op, wait time.Duration) {
 	s := c.group
 	half := max(10*s.TTL, 15*time.Second) / 2
-	// An adapter's own limit has to come first, since its message quotes the adapter's log.
-	var grace time.Duration
-	if _, isAdapter := c.locker.(declarer); isAdapter {
-		grace = 5 * time.Second
-	}
 	var look func(mayGiveUp bool)
 	look = func(mayGiveUp bool) {
 		if ended := s.Rig.EndFaults(); ended || !mayGiveUp {
-			c.overdue = s.Loop.After(half+grace, func() { look(!ended) })
+			c.overdue = s.Loop.After(half+c.process.Grace(), func() { look(!ended) })
 			return
 		}
 		c.Fail(fmt.Sprintf("%s hung: no answer within %s", f, wait+2*half))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/rig/loop"
+	"github.com/lockrig/lockrig/internal/subject"
 	"github.com/lockrig/lockrig/lock"
 	"github.com/lockrig/lockrig/workload"
 )
@@ -59,9 +60,10 @@ type Group struct {
 // Abilities are the optional parts of the contract that a lock has.
 type Abilities struct {
 	Waits, Extends, Fences, SignalsLoss, Renews bool
+	Pauses, Cancels                             bool
 }
 
-// NewClient adds a client, which does nothing until it is given its Locker.
+// NewClient adds a client, which does nothing until it is attached to a process.
 // It needs the loop's lock.
 func (s *Group) NewClient(ctx context.Context, name string) *Client {
 	h := fnv.New64a()
@@ -72,14 +74,13 @@ func (s *Group) NewClient(ctx context.Context, name string) *Client {
 	return c
 }
 
-// Attach gives a client its lock, and its way to the store if the workload has one.
+// Attach gives a client its process, and its way to the store if the workload has one.
 // It needs the loop's lock.
-func (c *Client) Attach(locker lock.Locker, store *redis.Client) {
-	c.locker, c.store = locker, store
-	_, waits := locker.(lock.Waiter)
-	c.group.Seen.Waits = waits && c.can("wait")
-	_, declares := locker.(declarer)
-	c.group.Seen.Renews = declares && c.can("renew")
+func (c *Client) Attach(process subject.Process, store *redis.Client) {
+	c.process, c.locker, c.store = process, process.Locker(), store
+	_, waits := c.locker.(lock.Waiter)
+	c.group.Seen.Waits = waits && c.process.Can(subject.Wait)
+	c.group.Seen.Renews, c.group.Seen.Pauses, c.group.Seen.Cancels = process.Can(subject.Renew), process.Can(subject.Pause), process.Can(subject.Cancel)
 }
 
 // Run runs the client's part of the workload, releases what it still holds, and returns.

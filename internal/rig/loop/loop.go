@@ -22,8 +22,8 @@ type Loop struct {
 	settle   func()
 	stopped  bool
 	lastSoon time.Duration
-	// errands is the last blocking job, which the next one waits for.
-	errands chan struct{}
+	// lastJob is the last blocking job, which the next one waits for.
+	lastJob chan struct{}
 }
 
 type waiter struct {
@@ -89,16 +89,16 @@ func (l *Loop) At(when time.Duration, rank uint64, fn func()) *Timer {
 	return t
 }
 
-// Errand runs work, which may block, after all earlier errands, and then calls
+// Queue runs work, which may block, after all earlier jobs, and then calls
 // then with the lock held. In the simulator nothing blocks, and work too runs
 // with the lock held.
-func (l *Loop) Errand(work func() error, then func(error)) {
+func (l *Loop) Queue(work func() error, then func(error)) {
 	if l.settle != nil {
 		l.After(0, func() { then(work()) })
 		return
 	}
-	previous, finished := l.errands, make(chan struct{})
-	l.errands = finished
+	previous, finished := l.lastJob, make(chan struct{})
+	l.lastJob = finished
 	go func() {
 		defer close(finished)
 		if previous != nil {
@@ -109,10 +109,10 @@ func (l *Loop) Errand(work func() error, then func(error)) {
 	}()
 }
 
-// Await runs an errand and waits for it. The caller must not hold the lock.
+// Await runs a job and waits for it. The caller must not hold the lock.
 func (l *Loop) Await(work func() error) error {
 	result := make(chan error, 1)
-	l.Do(func() { l.Errand(work, func(err error) { result <- err }) })
+	l.Do(func() { l.Queue(work, func(err error) { result <- err }) })
 	return <-result
 }
 

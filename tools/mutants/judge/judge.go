@@ -82,7 +82,7 @@ func verify(runner *run.Runner, m mutation.Mutant, factory lock.Factory) (result
 	if errors.Is(err, context.Canceled) {
 		err = nil
 	}
-	return outcome.Result, err
+	return outcome, err
 }
 
 func rule(m mutation.Mutant, res result.Result) (ruling, string) {

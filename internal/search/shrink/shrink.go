@@ -1,94 +1,45 @@
-package search
+// Package shrink makes a scenario smaller while it still shows a finding.
+package shrink
 
 import (
-	"context"
-	"iter"
 	"slices"
 
-	"github.com/lockrig/lockrig/internal/rig"
-	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/nemesis"
 	"github.com/lockrig/lockrig/workload"
 )
 
-// shrink takes faults, clients and steps away from a lead until none can go.
-// Live, where each try takes real time, it spares the findings that fail nothing.
-func (s *search) shrink(ctx context.Context, l *lead) error {
-	if l.engine == run.Live && !l.finding.Severity.AtLeast(s.FailOn) {
-		return nil
-	}
+// Minimize takes faults, clients and steps away until none can go. Keeps runs a
+// smaller scenario and says whether it is as good; its error ends the shrinking.
+func Minimize(s scenario.Scenario, keeps func(scenario.Scenario) (bool, error)) error {
 	// A pass goes on from where it last succeeded, and the last pass finds nothing.
-	for resume := 0; ; {
-		shrunk, tried := false, 0
-		for candidate := range smaller(l.scenario) {
-			givenTTL := s.TTL != 0 && candidate.TTL != l.scenario.TTL
-			if tried++; tried <= resume || givenTTL || candidate.Validate() != nil {
-				continue
+	for next, shrunk := 0, false; ; {
+		candidates := Smaller(s)
+		if next >= len(candidates) {
+			if !shrunk {
+				return nil
 			}
-			kept, err := s.adopt(ctx, l, candidate)
-			if err != nil {
-				s.mu.Lock()
-				defer s.mu.Unlock()
-				s.unshrunk++
+			next, shrunk = 0, false
+			continue
+		}
+		kept := candidates[next].Validate() == nil
+		if kept {
+			var err error
+			if kept, err = keeps(candidates[next]); err != nil {
 				return err
 			}
-			if shrunk = kept; shrunk {
-				break
-			}
 		}
-		switch {
-		case shrunk:
-			resume = tried - 1
-		case resume > 0:
-			resume = 0
-		default:
-			return nil
+		if kept {
+			s, shrunk = candidates[next], shrunk || next > 0
+		} else {
+			next++
 		}
 	}
 }
 
-// adopt makes the candidate the lead's scenario if it shows the same finding.
-// A live one has to do so twice, lest a lucky race pass for a smaller story.
-func (s *search) adopt(ctx context.Context, l *lead, candidate scenario.Scenario) (bool, error) {
-	req, times := run.Request{Lock: s.lock, Scenario: candidate, Engine: l.engine}, 1
-	if l.engine == run.Live {
-		req.Keep, times = rig.Everything, 2
-	}
-	next := *l
-	for range times {
-		if err := ctx.Err(); err != nil {
-			return false, err
-		}
-		result, err := s.runner.Run(ctx, req)
-		if err != nil {
-			return false, err
-		}
-		s.mu.Lock()
-		s.runs++
-		s.mu.Unlock()
-		var shows bool
-		if next.finding, shows = finding(result.Findings, l.finding); !shows || result.Unfired > 0 {
-			return false, nil
-		}
-		next.history, next.harms = result.History, scenario.Harms(result.Findings)
-	}
-	next.scenario, next.trigger = candidate, trigger(candidate.Faults)
-	*l = next
-	return true, nil
-}
-
-// smaller yields each scenario that is one reduction away, the largest reductions first.
-func smaller(s scenario.Scenario) iter.Seq[scenario.Scenario] {
-	return func(yield func(scenario.Scenario) bool) {
-		for _, reductions := range []func(scenario.Scenario) []scenario.Scenario{fewerFaults, fewerClients, fewerSteps, lessContention} {
-			for _, candidate := range reductions(s) {
-				if !yield(candidate) {
-					return
-				}
-			}
-		}
-	}
+// Smaller lists each scenario that is one reduction away, the largest reductions first.
+func Smaller(s scenario.Scenario) []scenario.Scenario {
+	return slices.Concat(fewerFaults(s), fewerClients(s), fewerSteps(s), lessContention(s))
 }
 
 func without[T any](items []T, i int) []T { return slices.Delete(slices.Clone(items), i, i+1) }
@@ -99,7 +50,7 @@ func fewerFaults(s scenario.Scenario) (all []scenario.Scenario) {
 		c.Faults = without(s.Faults, i)
 		all = append(all, c)
 	}
-	if s.TTL == realisticTTL {
+	if s.TTL > scenario.DefaultTTL {
 		// A short lease replays in less real time.
 		c := s
 		c.TTL = scenario.DefaultTTL

@@ -15,44 +15,6 @@ import (
 
 // The methods of this file make a rig the [inject.World].
 
-func (r *rig) Pause(client string) (resume func()) {
-	s := r.seats[client]
-	resumeWire, resumeSteps := s.wire.Pause(), s.client.Pause()
-	// A signal fails only if the process is gone, and mind reports that.
-	if s.paused++; s.process != nil {
-		_ = s.process.Pause()
-	}
-	return func() {
-		if s.paused--; s.process != nil && s.paused == 0 {
-			_ = s.process.Resume()
-		}
-		resumeWire()
-		resumeSteps()
-	}
-}
-
-func (r *rig) Crash(client string) {
-	s := r.seats[client]
-	s.client.Crash()
-	r.loop.After(0, s.wire.Crash)
-	if s.process != nil {
-		go s.process.Kill()
-	}
-}
-
-func (r *rig) Cancel(client string) { r.seats[client].client.Cancel() }
-
-func (r *rig) AwaitLanding(client string) {
-	resume := r.seats[client].client.Pause()
-	r.loop.Soon(func() {
-		go func() {
-			// Another fault may still hold a request, or hold this one up.
-			r.within(r.Scenario.TTL/10, r.tap.Quiet)
-			r.loop.Do(resume)
-		}()
-	})
-}
-
 func (r *rig) HasKeys(client string) bool {
 	return slices.ContainsFunc(r.ledgers, func(l *witness.Ledger) bool { return l.Has(client) })
 }
@@ -64,37 +26,37 @@ func (r *rig) Apply(f nemesis.Fault, done func(undo func(undone func()))) {
 	case nemesis.FlushScripts:
 		r.onRunning(f, nodes, func(n int) error { return r.engine.Do(n, "SCRIPT", "FLUSH") })
 	case nemesis.Evict, nemesis.ClockJump:
-		r.errand(f, func() error { return r.sync(nodes) }, func() {
+		r.job(f, func() error { return r.sync(nodes) }, func() {
 			r.age(f, nodes)
-			r.errand(f, func() error { return r.sync(nodes) }, func() { done(undo) })
+			r.job(f, func() error { return r.sync(nodes) }, func() { done(undo) })
 		})
 		return
 	case nemesis.Stop:
 		r.stop(f, nodes)
 		undo = func(undone func()) {
 			r.restart(f, nodes)
-			r.errand(f, nil, undone)
+			r.job(f, nil, undone)
 		}
 	case nemesis.Restart, nemesis.RestartAOF:
 		r.stop(f, nodes)
 		r.restart(f, nodes)
 	case nemesis.Failover:
 		for _, n := range r.running(nodes) {
-			r.errand(f, func() error { return r.engine.Stop(n) }, func() { r.forget(n) })
-			r.errand(f, func() error { return r.engine.Failover(n) }, nil)
+			r.job(f, func() error { return r.engine.Stop(n) }, func() { r.forget(n) })
+			r.job(f, func() error { return r.engine.Failover(n) }, nil)
 		}
 	default:
-		undo = r.poison(f, nodes)
+		undo = r.addToxics(f, nodes)
 	}
-	r.errand(f, nil, func() { done(undo) })
+	r.job(f, nil, func() { done(undo) })
 }
 
-// errand runs work after the errands before it, and then then. Either may be nil.
-func (r *rig) errand(f nemesis.Fault, work func() error, then func()) {
+// job runs work after the jobs before it, and then then. Either may be nil.
+func (r *rig) job(f nemesis.Fault, work func() error, then func()) {
 	if work == nil {
 		work = func() error { return nil }
 	}
-	r.loop.Errand(work, func(err error) {
+	r.loop.Queue(work, func(err error) {
 		if err != nil {
 			r.doubt(fmt.Sprintf("the fault %s went wrong: %v", f.Do, err))
 		}
@@ -110,7 +72,7 @@ func (r *rig) running(nodes []int) []int {
 
 func (r *rig) onRunning(f nemesis.Fault, nodes []int, work func(node int) error) {
 	for _, n := range r.running(nodes) {
-		r.errand(f, func() error { return work(n) }, nil)
+		r.job(f, func() error { return work(n) }, nil)
 	}
 }
 
@@ -142,7 +104,7 @@ func (r *rig) stop(f nemesis.Fault, nodes []int) {
 		if r.stops[n]++; r.stops[n] > 1 {
 			continue
 		}
-		r.errand(f, func() error { return r.engine.Stop(n) }, func() {
+		r.job(f, func() error { return r.engine.Stop(n) }, func() {
 			if f.Do != nemesis.RestartAOF {
 				r.forget(n)
 			}
@@ -154,7 +116,7 @@ func (r *rig) stop(f nemesis.Fault, nodes []int) {
 func (r *rig) restart(f nemesis.Fault, nodes []int) {
 	for _, n := range nodes {
 		if r.stops[n]--; r.stops[n] == 0 {
-			r.errand(f, func() error { return r.engine.Start(n, f.Do == nemesis.RestartAOF) }, nil)
+			r.job(f, func() error { return r.engine.Start(n, f.Do == nemesis.RestartAOF) }, nil)
 		}
 	}
 }
@@ -164,14 +126,14 @@ func (r *rig) forget(node int) {
 	r.tap.ForgetPeers(node)
 }
 
-// poison adds a link fault's toxics, and returns the way to take them off.
-func (r *rig) poison(f nemesis.Fault, nodes []int) (undo func(undone func())) {
+// addToxics adds a link fault's toxics, and returns the way to take them off.
+func (r *rig) addToxics(f nemesis.Fault, nodes []int) (undo func(undone func())) {
 	clients := []string{f.Client}
 	if f.Client == "" {
 		clients = r.Scenario.Workload.Clients()
 	}
 	var removers []func() error
-	r.errand(f, func() error {
+	r.job(f, func() error {
 		for _, client := range clients {
 			for _, n := range nodes {
 				for _, toxic := range inject.Toxics(f, r.Scenario.TTL) {
@@ -186,7 +148,7 @@ func (r *rig) poison(f nemesis.Fault, nodes []int) (undo func(undone func())) {
 		return nil
 	}, nil)
 	return func(undone func()) {
-		r.errand(f, func() (err error) {
+		r.job(f, func() (err error) {
 			for _, remove := range removers {
 				err = errors.Join(err, remove())
 			}

@@ -1,0 +1,34 @@
+package rig
+
+import "github.com/lockrig/lockrig/nemesis"
+
+// The methods of this file pass between the clients and the injector, which do not know each other.
+
+func (r *rig) BeginCall(client, call, key, lease string) {
+	r.byName[client].wire.Begin(nemesis.Call(call), key, lease)
+}
+
+func (r *rig) EndCall(client string) {
+	p := r.byName[client]
+	p.wire.End()
+	// Noted here as well, so that a dead process's client takes no further step.
+	r.noteFailure(p)
+}
+
+func (r *rig) AtWork(client, key string, nth int) { r.injector.AtWork(client, key, nth) }
+func (r *rig) Finished(client string)             { r.injector.Finished(client) }
+func (r *rig) Faulted() bool                      { return r.noFaultComing || r.injector.Fired() }
+func (r *rig) Settling() bool                     { return r.injector.Busy() }
+func (r *rig) EndFaults() bool                    { return r.injector.EndActive() }
+func (r *rig) Cancel(client string)               { r.byName[client].client.Cancel() }
+
+func (r *rig) AwaitLanding(client string) {
+	resume := r.byName[client].client.Pause()
+	r.loop.Soon(func() {
+		go func() {
+			// Another fault may still hold a request, or hold this one up.
+			r.within(r.Scenario.TTL/10, r.tap.Quiet)
+			r.loop.Do(resume)
+		}()
+	})
+}

@@ -1,0 +1,194 @@
+// Package generate makes the scenarios of a search from what a lock has shown
+// of itself. It runs nothing.
+package generate
+
+import (
+	"slices"
+
+	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/rig"
+	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/span"
+	"github.com/lockrig/lockrig/workload"
+)
+
+// target is the client that faults are aimed at. Clients run the same code, so one stands for all.
+const target = "A"
+
+// A Script is one small situation that a lock can be in.
+type Script struct {
+	// a, b and c are the steps of the clients A, B and C. C is the rival's
+	// place, so a script that has its own C gets no rival.
+	a, b, c string
+	// focus are the target's calls that are new in this script, and so are swept here.
+	focus []nemesis.Call
+	// acquiresAgain adds its second acquire, which meets whatever the first lease left in the lock.
+	acquiresAgain bool
+	// wide adds the link and server faults, which need not be tried in every situation.
+	wide bool
+	// given are faults that the situation needs.
+	given  []nemesis.Fault
+	stock  int64
+	fenced bool
+}
+
+// The rival tries in the gap that a fault opens, or once the target has been granted the lock.
+const (
+	inTheGap   = "after fault, poll 2.5ttl, work 0.3ttl, release, after A acquires, poll 0.3ttl, release"
+	afterwards = "after A acquires, after fault, poll 2.5ttl, work 0.3ttl, release"
+)
+
+// aWhile is long enough to show a lock unavailable, or a loss not signalled.
+var aWhile = span.Span{TTLs: 5, Fixed: 1e9}
+
+func calls(focus ...nemesis.Call) []nemesis.Call { return focus }
+
+// Scripts lists the situations that a lock with these abilities can be in.
+func Scripts(p *rig.Profile, nodes int) []Script {
+	const holder = "acquire, work 0.3ttl, release"
+	all := []Script{
+		{a: holder, focus: calls(nemesis.Acquire, nemesis.Work, nemesis.Release), wide: true},
+		{a: "after B acquires, acquire, poll, work 0.3ttl, release", b: "acquire, work 0.05ttl, after fault, release", focus: calls(nemesis.Acquire)},
+		{a: "acquire, release, poll, work 0.3ttl, release", focus: calls(nemesis.Release), acquiresAgain: true},
+	}
+	if p.Waits {
+		all = append(all,
+			// Behind a holder, the try that wins may come too late in the loop to be aimed at.
+			Script{a: "wait, work 0.3ttl, release", focus: calls(nemesis.Acquire)},
+			Script{a: "after B acquires, wait, work 0.3ttl, release", b: holder, focus: calls(nemesis.Acquire)},
+			Script{a: "after B acquires, wait, work 1.3ttl, release", b: "acquire, work 1.3ttl, release", c: "after A acquires, poll, release"},
+		)
+	}
+	if p.Extends {
+		atWork := func(kind nemesis.Kind) []nemesis.Fault {
+			return []nemesis.Fault{{Do: kind, Client: target, Call: nemesis.Work}}
+		}
+		all = append(all,
+			Script{a: "acquire, work 0.4ttl, extend, work 1.3ttl, release", focus: calls(nemesis.Extend), wide: true},
+			// Only here does a lock that watches its own deadline ask to extend a key that is gone.
+			Script{a: "acquire, work 0.1ttl, extend, release", given: atWork(nemesis.Evict)},
+			Script{a: "acquire, extend, work 0.1ttl", given: atWork(nemesis.Crash)},
+		)
+	}
+	all = slices.Concat(all, holding(p), overrunning(p), selling(p))
+	if nodes >= 3 {
+		minority := firstNodes(nodes - majority(nodes))
+		for _, kind := range []nemesis.Kind{nemesis.Partition, nemesis.LinkDown, nemesis.Stop} {
+			all = append(all, Script{a: "poll " + aWhile.String() + ", release", given: []nemesis.Fault{{Do: kind, Node: minority}}})
+		}
+	}
+	flush := nemesis.Fault{Do: nemesis.FlushScripts, Client: target, Call: nemesis.Work}
+	return append(all, Script{a: "acquire, work 1ms, release, poll " + aWhile.String() + ", release", given: []nemesis.Fault{flush}})
+}
+
+// holding is a target that works for longer than one lease.
+func holding(p *rig.Profile) []Script {
+	if !p.Renews && !p.SignalsLoss {
+		return []Script{{a: "acquire, work 1.6ttl, release", focus: calls(nemesis.Acquire)}}
+	}
+	work := span.TTLs(3)
+	if p.SignalsLoss {
+		work = aWhile
+	}
+	long := "acquire, work " + work.String() + ", release"
+	const rival = "after A acquires, poll 6ttl, work 0.3ttl, release"
+	lag := nemesis.Fault{Do: nemesis.Latency, Client: target, Call: nemesis.Work, Delay: span.TTLs(0.08)}
+	cutOff := nemesis.Fault{Do: nemesis.Partition, Client: target, Call: nemesis.Work, For: work}
+	return []Script{
+		{a: long, focus: calls(nemesis.Renew, nemesis.Work), wide: true},
+		{a: "acquire, work 1.6ttl, release", focus: calls(nemesis.Acquire)},
+		{a: "acquire, work 6ttl, release", c: rival, given: []nemesis.Fault{lag}},
+		{a: long, c: rival, given: []nemesis.Fault{cutOff}},
+	}
+}
+
+// overrunning is a target that goes on after its lease has run out: with a
+// rival in its place, with a rival come and gone, and with nobody there.
+func overrunning(p *rig.Profile) []Script {
+	const (
+		expire = "acquire, work 1.2ttl, "
+		stays  = "after A acquires, poll, after A finishes, release"
+		leaves = "after A acquires, poll, release"
+	)
+	next := []string{"release", "acquire, release"}
+	if p.Extends {
+		next = append(next, "extend, release")
+	}
+	var all []Script
+	for _, steps := range next {
+		focus := calls(nemesis.Call(workload.Steps(steps)[0].Verb))
+		if focus[0] == nemesis.Acquire {
+			focus = nil
+		}
+		all = append(all,
+			Script{a: expire + "after C acquires, " + steps, c: stays, focus: focus},
+			Script{a: expire + "after C releases, " + steps, c: leaves},
+			Script{a: expire + steps, acquiresAgain: focus == nil && !p.Renews},
+		)
+	}
+	if p.Renews {
+		// Only a pause makes such a lock's lease run out.
+		for i := range all {
+			all[i].given, all[i].focus = []nemesis.Fault{{Do: nemesis.Pause, Client: target, Call: nemesis.Work, Until: nemesis.Expired}}, nil
+		}
+	}
+	return all
+}
+
+// selling shows what an overrun does to a store, fenced if the lock allows.
+func selling(p *rig.Profile) []Script {
+	pause := nemesis.Fault{Do: nemesis.Pause, Client: target, Call: nemesis.Write, Until: nemesis.RivalReleased}
+	return []Script{{
+		a: "acquire, buy, release", c: "after A reads, poll, buy, release",
+		given: []nemesis.Fault{pause}, stock: 1, fenced: p.Fences,
+	}}
+}
+
+// Plain is the script with no fault but those that its situation needs.
+func (s Script) Plain(base scenario.Scenario) scenario.Scenario { return s.scenario(base, "") }
+
+// Singles gives the script once for each fault at each site that the history of its plain run shows.
+func (s Script) Singles(base scenario.Scenario, plain *history.History) (cases []scenario.Scenario) {
+	seen := slices.DeleteFunc(sites(plain), func(at site) bool {
+		again := s.acquiresAgain && at.call == nemesis.Acquire && at.nth == 2
+		return at.client != target || !slices.Contains(s.focus, at.call) && !again
+	})
+	if slices.Contains(s.focus, nemesis.Work) {
+		seen = append(seen, site{client: target, call: nemesis.Work, nodes: firstNodes(base.Nodes)})
+	}
+	for _, at := range seen {
+		for _, f := range at.faults(base.Nodes, s.wide && at.command <= 1) {
+			for _, rival := range rivals(f) {
+				cases = append(cases, s.scenario(base, rival, f))
+			}
+		}
+	}
+	return cases
+}
+
+// scenario puts the script on a base, with a rival if it has room for one.
+func (s Script) scenario(base scenario.Scenario, rival string, faults ...nemesis.Fault) scenario.Scenario {
+	if s.c == "" {
+		s.c = rival
+	}
+	base.Workload = workload.Spec{Stock: s.stock, Fenced: s.fenced}
+	for i, steps := range []string{s.a, s.b, s.c} {
+		if steps != "" {
+			role := workload.Role{Client: string(rune('A' + i)), Steps: workload.Steps(steps)}
+			base.Workload.Script = append(base.Workload.Script, role)
+		}
+	}
+	base.Faults = slices.Concat(s.given, faults)
+	return base
+}
+
+func majority(nodes int) int { return nodes/2 + 1 }
+
+func firstNodes(count int) []nemesis.Node {
+	nodes := make([]nemesis.Node, count)
+	for i := range nodes {
+		nodes[i] = nemesis.Node(i + 1)
+	}
+	return nodes
+}

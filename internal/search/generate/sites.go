@@ -1,0 +1,104 @@
+package generate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/workload"
+)
+
+// A site is where a fault can go: one command of one call, on whichever nodes got it.
+type site struct {
+	client  string
+	call    nemesis.Call
+	nth     int
+	command int
+	// shape is the command without its keys and tokens.
+	shape string
+	nodes []nemesis.Node
+	// first and last are when the first and the last node were sent it, and answered when the first replied.
+	first, last, answered time.Duration
+	// granted and released say that the client got that far afterwards.
+	granted, released bool
+}
+
+// repeats is how many commands of one shape a call is swept for. A retry loop's later rounds are like its second.
+const repeats = 2
+
+// sites lists the commands that clients sent to the lock's nodes, in order, without a loop's later rounds.
+func sites(h *history.History) []site {
+	var found []site
+	for _, e := range h.Events {
+		d := e.Detail
+		if e.F != history.Command || d.Position == 0 || d.Node == history.Store || d.Client == workload.Probe {
+			continue
+		}
+		at := slices.IndexFunc(found, func(p site) bool {
+			return p.client == d.Client && string(p.call) == d.Call && p.nth == d.Nth && p.command == d.Position
+		})
+		if at < 0 {
+			at = len(found)
+			found = append(found, site{
+				client: d.Client, call: nemesis.Call(d.Call), nth: d.Nth, command: d.Position, shape: shapeOf(d.Text),
+				first: d.Sent, answered: e.Time,
+			})
+		}
+		p := &found[at]
+		p.nodes, p.first, p.last = append(p.nodes, nemesis.Node(d.Node)), min(p.first, d.Sent), max(p.last, d.Sent)
+	}
+	slices.SortStableFunc(found, func(a, b site) int { return cmp.Compare(a.first, b.first) })
+	seen := map[[3]string]int{}
+	found = slices.DeleteFunc(found, func(p site) bool {
+		kind := [3]string{p.client, string(p.call), p.shape}
+		seen[kind]++
+		return seen[kind] > repeats
+	})
+	for i := range found {
+		found[i].lookAhead(h)
+	}
+	return found
+}
+
+func shapeOf(command string) string {
+	words := strings.SplitN(command, " ", 3)
+	if len(words) > 1 && strings.HasPrefix(words[0], "EVAL") {
+		return words[1]
+	}
+	return words[0]
+}
+
+func (p *site) lookAhead(h *history.History) {
+	slices.Sort(p.nodes)
+	for _, e := range h.Events {
+		if e.Process == p.client && e.Time >= p.first && e.Type != history.Invoke {
+			p.granted = p.granted || e.F == history.Acquire && e.Type == history.OK
+			p.released = p.released || e.F == history.Release
+		}
+	}
+}
+
+// nodeSets are the sets of nodes to strike. Nodes that are sent the same
+// command at once are alike, so one stands for each, and the rest differ only in number.
+func (p site) nodeSets(nodes int) [][]nemesis.Node {
+	sets := [][]nemesis.Node{nil}
+	if nodes == 1 {
+		return sets
+	}
+	singles := p.nodes
+	if inParallel := p.last <= p.answered; inParallel && len(p.nodes) == nodes {
+		singles = p.nodes[:1]
+	}
+	for _, node := range singles {
+		sets = append(sets, []nemesis.Node{node})
+	}
+	for _, count := range []int{nodes - majority(nodes), nodes - majority(nodes) + 1} {
+		if count > 1 && count < nodes && len(p.nodes) == nodes {
+			sets = append(sets, firstNodes(count))
+		}
+	}
+	return sets
+}

@@ -1,0 +1,45 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lockrig/lockrig/internal/run"
+	"github.com/lockrig/lockrig/internal/subject"
+)
+
+// each calls do with 0, 1, 2 ... in parallel, for as long as more says and ctx lasts.
+func (s *search) each(ctx context.Context, engine run.Engine, more func(i int) bool, do func(i int) error) error {
+	return inParallel(ctx, s.width(engine, s.Nodes), more, do)
+}
+
+func inParallel(ctx context.Context, width int, more func(i int) bool, do func(i int) error) error {
+	group, failed := errgroup.WithContext(ctx)
+	group.SetLimit(width)
+	for i := 0; failed.Err() == nil && more(i); i++ {
+		group.Go(func() error { return do(i) })
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+// width is how many runs go on at once. A live run mostly waits for leases to
+// pass, but each needs its own servers, and an adapter its own processes.
+func (s *search) width(engine run.Engine, nodes int) int {
+	if engine == run.Sim {
+		// One more than the workers keeps them fed.
+		return s.runner.Workers() + 1
+	}
+	cores := min(runtime.GOMAXPROCS(0), 4)
+	switch {
+	case s.runner.SharesServers():
+		return 4
+	case s.lock.Traits().Weight == subject.Heavy:
+		return 3 * cores
+	case s.lock.Traits().Weight == subject.Medium:
+		return max(12*cores/(nodes+1), 2)
+	}
+	return max(24*cores/(nodes+1), 2)
+}

@@ -1,0 +1,73 @@
+package search
+
+import (
+	"context"
+
+	"github.com/lockrig/lockrig/internal/result"
+	"github.com/lockrig/lockrig/internal/run"
+	"github.com/lockrig/lockrig/internal/scenario"
+)
+
+// A stage is one part of the search, as it goes on.
+type stage struct {
+	engine run.Engine
+	// index is its place in what was tried.
+	index int
+}
+
+func (s *search) begin(name string, p *plan, planned int) *stage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Nodes = p.base.Nodes
+	s.tried.Stages = append(s.tried.Stages, result.Stage{Name: name, Engine: string(p.engine), TTL: p.base.TTL, Planned: planned})
+	return &stage{p.engine, len(s.tried.Stages) - 1}
+}
+
+// try runs a scenario and keeps what it finds. Order ranks it within its stage.
+func (s *search) try(ctx context.Context, st *stage, order int, sc scenario.Scenario, keep result.Keep) (result.Result, error) {
+	if st.engine == run.Live {
+		// A live run cannot be had again, so its history is kept.
+		keep = result.KeepHistory
+	}
+	for tries := 1; ; tries++ {
+		res, err := s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: sc, Engine: st.engine, Keep: keep})
+		if err != nil {
+			return res, err
+		}
+		last := st.engine == run.Sim || tries == run.LiveTries || res.Unfired == 0 && res.Trouble.ID == 0
+		if s.count(st, order, sc, res, last); last {
+			return res, nil
+		}
+	}
+}
+
+func (s *search) count(st *stage, order int, sc scenario.Scenario, res result.Result, last bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.runs++
+	for kind, n := range res.Fired {
+		s.tried.Faults[kind] += n
+	}
+	for _, f := range res.Findings {
+		s.follow(&candidate{Finding: f, scenario: sc, engine: st.engine, rank: [2]int{st.index, order}})
+	}
+	if !last {
+		return
+	}
+	if res.Trouble.ID != 0 {
+		s.doubts[res.Trouble]++
+		s.endedProcess = s.endedProcess || res.Trouble.ID == result.EndedProcess
+	}
+	if first := order == 0 && len(sc.Faults) == 0; first {
+		// The plainest script of all has to show something.
+		for _, doubt := range res.Doubts {
+			if t := (result.Trouble{Text: doubt}); doubt != res.Trouble.Text {
+				s.doubts[t] = 1
+			}
+		}
+	}
+	s.tried.Stages[st.index].Runs++
+	if s.Progress != nil {
+		s.Progress(Progress{s.tried.Stages[st.index], s.countFailing()})
+	}
+}

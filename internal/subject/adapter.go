@@ -1,0 +1,70 @@
+package subject
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockrig/lockrig/internal/process"
+	"github.com/lockrig/lockrig/internal/subject/child"
+	"github.com/lockrig/lockrig/lock"
+)
+
+// Adapter is the lock behind a command that speaks the adapter protocol.
+func Adapter(command string) Subject { return &adapter{pool: child.NewPool(command)} }
+
+type adapter struct {
+	pool *child.Pool
+	// startup is how long the first process took to start.
+	startup atomic.Int64
+}
+
+func (a *adapter) Close() { a.pool.Close() }
+
+func (a *adapter) Traits() Traits {
+	if time.Duration(a.startup.Load()) > time.Second {
+		return Traits{Declares: true, Weight: Heavy}
+	}
+	return Traits{Declares: true, Weight: Medium}
+}
+
+func (a *adapter) Start(ctx context.Context, env lock.Env) (Process, error) {
+	began := time.Now()
+	client, err := a.pool.Open(ctx, env)
+	if err != nil {
+		return nil, markProtocolError(err)
+	}
+	a.startup.CompareAndSwap(0, int64(time.Since(began)))
+	return adapterProcess{client}, nil
+}
+
+func markProtocolError(err error) error {
+	if _, broke := errors.AsType[*child.ProtocolError](err); broke {
+		return setUpError{err}
+	}
+	return err
+}
+
+type adapterProcess struct{ client *child.Client }
+
+func (p adapterProcess) Locker() lock.Locker { return p.client }
+
+func (p adapterProcess) Can(a Ability) bool {
+	if a == Pause {
+		return process.CanPause
+	}
+	return p.client.Can(string(a))
+}
+
+func (p adapterProcess) Describe() (string, time.Duration) { return p.client.Name(), p.client.TTL() }
+
+// A signal fails only if the process is gone, which Failure reports.
+func (p adapterProcess) Pause()  { _ = p.client.Pause() }
+func (p adapterProcess) Resume() { _ = p.client.Resume() }
+func (p adapterProcess) Kill()   { go p.client.Kill() }
+
+func (p adapterProcess) Failure() <-chan struct{}            { return p.client.Failure() }
+func (p adapterProcess) Err() error                          { return markProtocolError(p.client.Err()) }
+func (p adapterProcess) Grace() time.Duration                { return 5 * time.Second }
+func (p adapterProcess) Close(context.Context, []lock.Lease) { p.client.Done() }
