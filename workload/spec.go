@@ -172,6 +172,21 @@ func (s Spec) Extends() bool {
 	return s.Script.has(func(step Step) bool { return step.Verb == Extend })
 }
 
+// Work is the distribution of work times. It is zero for a script.
+func (s Spec) Work() span.Spread {
+	switch {
+	case s.Contention != nil:
+		return s.Contention.Work
+	case s.Sale != nil:
+		return s.Sale.Work
+	case s.Withdrawals != nil:
+		return s.Withdrawals.Work
+	case s.Orders != nil:
+		return s.Orders.Work
+	}
+	return span.Spread{}
+}
+
 // WithWork returns the spec with another distribution of work times, or false for a script.
 func (s Spec) WithWork(work span.Spread) (Spec, bool) {
 	switch {

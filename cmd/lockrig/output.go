@@ -44,6 +44,7 @@ func (o *output) root() outdir.Dir { return outdir.Dir(o.dir) }
 func (o *output) emit(w io.Writer, r result.Result, label string, dir outdir.Dir) error {
 	name := r.Lock
 	r.Lock = label
+	r.Dir, _ = os.Getwd()
 	var saveErr error
 	r.ReportPath, saveErr = savePage(dir, r)
 	o.results = append(o.results, r)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/report"
 	"github.com/lockrig/lockrig/internal/result"
 )
@@ -61,7 +60,7 @@ func (c *Course) pageParts(p part) (parts []report.Part, err error) {
 		if err != nil {
 			return nil, err
 		}
-		out.Result = new(p.Run.forPage(r))
+		out.Result, out.WholeRun = new(p.Run.forPage(r)), p.Run.Whole
 	}
 	if p.Compare == nil {
 		return []report.Part{out}, nil
@@ -73,24 +72,14 @@ func (c *Course) pageParts(p part) (parts []report.Part, err error) {
 	return []report.Part{out, {Prose: markdownTable(rows)}}, nil
 }
 
-// forPage leaves a result with the one picture that the lesson talks about, and a note for each other finding.
+// forPage leaves a result with the finding that the lesson talks about, and a note for each other one.
 func (t trial) forPage(r result.Result) result.Result {
-	drawn, all := t.drawn(r), r.Findings
-	if r.Findings, r.Notes = nil, nil; drawn != nil {
-		r.Findings = []result.Finding{*drawn}
-	}
+	all := r.Findings
+	r.Findings, r.Notes = all[:min(len(all), 1)], nil
 	for _, f := range all {
-		if drawn == nil || kind(f) != kind(*drawn) {
+		if kind(f) != kind(all[0]) {
 			r.Notes = append(r.Notes, "also "+describe(f))
 		}
-	}
-	if t.Whole {
-		// The page must not say that there was no limit.
-		judged := checker.Result{Doubts: r.Doubts}
-		for _, f := range all {
-			judged.Findings = append(judged.Findings, f.Finding)
-		}
-		r.FailOn, r.Verdict = checker.Violation, judged.Verdict(checker.Violation)
 	}
 	return r
 }

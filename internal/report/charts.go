@@ -2,25 +2,29 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/result"
 )
 
-// A chart is one line over a labelled axis.
+// A chart is lines over a labelled axis.
 type chart struct {
 	Title, Axis string
 	Lines       []stroke
 	Points      []point
+	// Legend names the lines by their classes, if there are several.
+	Legend []legendEntry
 }
 
 type point struct {
 	X           share
 	Y           int
 	Value, Tick string
+	Class       string
 }
 
 // The top and the floor of a chart's line, in pixels.
@@ -53,12 +57,12 @@ func ttlChart(title string, rows []result.TTLRow, measure func(result.TTLRow) (f
 		value, _ := measure(row)
 		high = max(high, value)
 	}
-	// Six labels fit on a phone; the table has the rest.
+	// Six labels fit on a phone, with both ends among them; the table has the rest.
 	every := (len(rows) + 5) / 6
 	for i, row := range rows {
 		value, text := measure(row)
 		p := point{X: share(0.08 + 0.84*float64(i)/float64(max(len(rows)-1, 1))), Y: chartY(value, 0, high)}
-		if i%every == 0 {
+		if last := len(rows) - 1; i == last || i%every == 0 && last-i >= every {
 			p.Value, p.Tick = text, plain.Duration(row.TTL)
 		}
 		if i > 0 {
@@ -69,25 +73,49 @@ func ttlChart(title string, rows []result.TTLRow, measure func(result.TTLRow) (f
 	return c
 }
 
-// stockChart follows the stock through a whole run, to scale.
-func (t *trace) stockChart() *chart {
-	readings := sample(t.readings(), 200)
-	if len(readings) < 4 {
+// fewSales are as many as a story can tell one by one.
+const fewSales = 4
+
+// saleChart follows the sales and the store's count through a whole run, to scale.
+func (t *trace) saleChart() *chart {
+	left := t.readings()
+	if len(left) == 0 {
 		return nil
 	}
-	start, last := readings[0].at, readings[len(readings)-1]
-	low, high := stockRange(readings)
-	place := func(at time.Duration, stock int64) point {
-		x := share(0.08 + 0.84*float64(at-start)/float64(max(last.at-start, 1)))
-		return point{x, chartY(float64(stock), float64(min(low, 0)), float64(high)), fmt.Sprint(stock), plain.Duration(at - start)}
+	start, stock := left[0].at, left[0].stock
+	sold := []reading{{start, 0}}
+	for i := range t.Events {
+		if e := &t.Events[i]; e.F == history.Buy && e.Type == history.OK {
+			sold = append(sold, reading{e.Time, sold[len(sold)-1].stock + max(t.Header.Amount, 1)})
+		}
 	}
-	c := &chart{Title: "The stock, until its last write", Axis: "time"}
-	for i, r := range readings[1:] {
-		from, to := place(readings[i].at, readings[i].stock), place(r.at, r.stock)
-		c.Lines = append(c.Lines, stroke{X1: from.X, X2: to.X, Y1: from.Y, Y2: from.Y}, stroke{X1: to.X, X2: to.X, Y1: from.Y, Y2: to.Y})
+	if len(sold)-1 <= fewSales {
+		return nil
 	}
-	c.Points = []point{place(start, readings[0].stock), place(last.at, last.stock)}
-	c.Points[0].Tick = "0"
+	total := sold[len(sold)-1]
+	end := max(total.at, left[len(left)-1].at)
+	low, high := stockRange(slices.Concat(left, sold))
+	place := func(r reading, class string) point {
+		x := share(0.08 + 0.84*float64(r.at-start)/float64(max(end-start, 1)))
+		return point{X: x, Y: chartY(float64(r.stock), float64(low), float64(high)), Value: humanize.Comma(r.stock), Class: class}
+	}
+	c := &chart{Title: "Sales against the stock", Axis: "time"}
+	draw := func(readings []reading, class, meaning string) {
+		for i, r := range readings[1:] {
+			from, to := place(readings[i], class), place(r, class)
+			c.Lines = append(c.Lines, stroke{X1: from.X, X2: to.X, Y1: from.Y, Y2: to.Y, Class: class})
+		}
+		c.Legend = append(c.Legend, legendEntry{class, meaning})
+	}
+	class := map[bool]string{false: "sold", true: "oversold"}[total.stock > stock]
+	draw(sample(sold, 100), class, "sold")
+	draw([]reading{{start, stock}, {end, stock}}, "ceiling", "in stock at the start")
+	// Without the store's commands, what is left is only worked out from the sales.
+	if len(t.commands) > 0 {
+		draw(sample(left, 100), "left", "left, as the store counts")
+	}
+	c.Points = []point{place(reading{start, stock}, "left"), place(reading{end, total.stock}, class)}
+	c.Points[0].Tick, c.Points[1].Tick = "0", plain.Duration(end-start)
 	return c
 }
 

@@ -26,14 +26,16 @@ type Part struct {
 	Prose string
 	// Source is Go code, from the file SourceName.
 	SourceName, Source string
-	// A Question hides the Result until the reader asks for it.
+	// A Question hides the rest of its lesson until the reader asks for it.
 	Question string
 	Result   *result.Result
+	// WholeRun tells the Result's run to its end, in place of its findings.
+	WholeRun bool
 }
 
 type lessonView struct {
 	Lesson
-	Parts []partView
+	First *partView
 }
 
 type partView struct {
@@ -42,6 +44,7 @@ type partView struct {
 	Source     []sourcePiece
 	Question   string
 	Result     *resultView
+	Next       *partView
 }
 
 // Course writes the lessons as one page that needs no other file and no network.
@@ -49,9 +52,11 @@ func Course(w io.Writer, lessons []Lesson) error {
 	// Every result is the point of its lesson, so each has room for its picture.
 	b := pageBuilder{traces: traces{}, room: (len(lessons) + 1) * pageBudget}
 	prose := goldmark.New(goldmark.WithExtensions(extension.Table))
-	views, results := make([]lessonView, len(lessons)), 0
+	views := make([]lessonView, len(lessons))
+	var results []result.Result
 	for i, lesson := range lessons {
 		views[i].Lesson = lesson
+		next := &views[i].First
 		for _, part := range lesson.Parts {
 			var text strings.Builder
 			if err := prose.Convert([]byte(part.Prose), &text); err != nil {
@@ -59,15 +64,18 @@ func Course(w io.Writer, lessons []Lesson) error {
 			}
 			v := partView{Prose: template.HTML(text.String()), SourceName: part.SourceName, Source: highlight(part.Source), Question: part.Question}
 			if part.Result != nil {
-				v.Result, results = b.result(*part.Result, results), results+1
+				v.Result, results = b.result(*part.Result, len(results), part.WholeRun), append(results, *part.Result)
 			}
-			views[i].Parts = append(views[i].Parts, v)
+			*next, next = &v, &v.Next
 		}
 	}
 	if err := b.illustrate(); err != nil {
 		return err
 	}
-	return templates().ExecuteTemplate(w, "course", views)
+	return templates().ExecuteTemplate(w, "course", struct {
+		Lessons  []lessonView
+		Glossary []fact
+	}{views, glossaryOf(results)})
 }
 
 // A sourcePiece is a stretch of code, with the class that colours it, if any.

@@ -173,7 +173,7 @@ func searchResult() result.Result {
 		f.Trigger, f.Repeated, f.Replays, f.RepeatedOn = fmt.Sprint("hold-request@release", n), 5, 5, "Redis 7.0.15"
 		f.Accepted = n == 1
 		if n%2 == 0 {
-			f.Anomaly, f.Severity, f.Fix = checker.DoubleHolder, checker.Limit, "use fencing tokens"
+			f.Anomaly, f.Severity, f.CauseID, f.Fix = checker.DoubleHolder, checker.Limit, "overrun", "use fencing tokens"
 		}
 		r.Findings = append(r.Findings, f)
 	}

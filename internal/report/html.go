@@ -33,6 +33,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"timelineCSS": func() template.CSS { return template.CSS(timelineCSS) },
 		"pageJS":      func() template.JS { return template.JS(pageJS) },
 		"lower":       strings.ToLower,
+		"capital":     capital,
 	}).ParseFS(templateFiles, "assets/*.html"))
 })
 
@@ -50,15 +51,16 @@ const (
 func HTML(w io.Writer, results []result.Result) error {
 	b := pageBuilder{traces: traces{}, room: pageBudget}
 	view := struct {
-		Title   string
-		Locks   *table
-		Results []*resultView
-	}{Title: "lockrig report"}
+		Title    string
+		Locks    *table
+		Results  []*resultView
+		Glossary []fact
+	}{Title: "lockrig report", Glossary: glossaryOf(results)}
 	for i, r := range results {
-		view.Results = append(view.Results, b.result(r, i))
+		view.Results = append(view.Results, b.result(r, i, false))
 	}
 	if len(results) == 1 {
-		view.Title = verdictWord(results[0]) + " " + subjectOf(results[0]) + " · lockrig"
+		view.Title = cmp.Or(view.Results[0].Range, verdictWord(results[0])) + " · " + subjectOf(results[0]) + " · lockrig"
 	} else {
 		view.Locks = new(lockTable(results))
 	}
@@ -71,14 +73,23 @@ func HTML(w io.Writer, results []result.Result) error {
 type resultView struct {
 	ID                         string
 	Verdict, Subject, Headline string
-	Groups                     []groupView
+	// Missed says that the run did not show what its scenario expects.
+	Missed bool
+	Doubts []doubt
+	// Told are the groups whose stories are open, and Untold the rest.
+	Told, Untold []groupView
+	Sections     []section
 	// Run is the story of a run that has no finding to tell.
 	Run            *telling
 	Facts          []fact
 	Funnel, Faults []bar
 	Stock          *chart
-	TTLCharts      []chart
-	TTLs           *table
+	// Oversold puts the sale before the findings.
+	Oversold bool
+	// Range is set if the TTLs come before the verdict. Work is what they assume.
+	Range, Work string
+	TTLCharts   []chart
+	TTLs        *table
 }
 
 type groupView struct {
@@ -92,7 +103,9 @@ type groupView struct {
 type findingView struct {
 	Anomaly, Severity, Frequency, Trigger string
 	Summary, Cause, Fix, Replay, Accept   string
-	Accepted                              bool
+	// Class is the severity alone, Command and Script are the guilty ones, and Dir is where Replay works.
+	Class, Command, Script, Dir string
+	Accepted                    bool
 	telling
 }
 
@@ -118,41 +131,50 @@ type wantedStory struct {
 	rank    int
 }
 
-func (b *pageBuilder) result(r result.Result, index int) *resultView {
+// result tells the stories of the findings that matter, or else of the whole run.
+func (b *pageBuilder) result(r result.Result, index int, wholeRun bool) *resultView {
 	v := &resultView{
-		ID: fmt.Sprint("result-", index), Verdict: verdictWord(r), Subject: subjectOf(r), Headline: headlineOf(r),
-		Facts: factsOf(r), Funnel: funnelOf(r.Stats), Faults: faultBarsOf(r.Tried), TTLCharts: ttlCharts(r.TTLs),
+		ID: fmt.Sprint("result-", index), Verdict: verdictWord(r), Subject: subjectOf(r), Headline: headlineOf(r), Missed: len(r.Missed) > 0,
+		Doubts: doubtsOf(r), Sections: sectionsOf(r), Facts: factsOf(r), Funnel: funnelOf(r.Stats), Faults: faultBarsOf(r.Tried),
 	}
-	v.Facts = slices.DeleteFunc(v.Facts, func(f fact) bool { return f.Label == "Faults" && v.Faults != nil })
-	groups := groupsOf(r)
-	for _, g := range groups {
-		v.Groups = append(v.Groups, b.group(g, isTold(r, g)))
+	for _, g := range groupsOf(r) {
+		if isTold(r, g) && !wholeRun {
+			v.Told = append(v.Told, b.group(g, true, r.Dir))
+			v.Oversold = v.Oversold || excess(r, g.first()) != "" && r.Stats.Sold > fewSales
+		} else {
+			v.Untold = append(v.Untold, b.group(g, false, r.Dir))
+		}
 	}
 	if r.History != nil {
-		v.Stock = b.traces.of(r.History).stockChart()
-		if !slices.ContainsFunc(groups, func(g group) bool { return isTold(r, g) }) {
+		v.Stock = b.traces.of(r.History).saleChart()
+		if v.Told == nil {
 			v.Run = &telling{}
 			b.wanted = append(b.wanted, wantedStory{finding: result.Finding{History: r.History}, into: v.Run})
 		}
 	}
 	if len(r.TTLs) > 0 {
-		v.TTLs = new(ttlTable(r.TTLs))
+		v.TTLs, v.TTLCharts, v.Work = new(ttlTable(r.TTLs)), ttlCharts(r.TTLs), workOf(r)
+	}
+	if comparesTTLs(r) {
+		v.Range = rangeOf(r)
 	}
 	return v
 }
 
-func (b *pageBuilder) group(g group, open bool) groupView {
+func (b *pageBuilder) group(g group, open bool, dir string) groupView {
 	var views []*findingView
 	for i, f := range g.findings[:min(len(g.findings), mostListed)] {
 		v := &findingView{
-			Anomaly: plain.Text(string(f.Anomaly)), Severity: plain.Text(string(f.Severity)), Frequency: frequencyOf(f), Trigger: plain.Text(f.Trigger),
+			Anomaly: plain.Text(string(f.Anomaly)), Severity: severityOf(f), Class: plain.Text(string(f.Severity)),
+			Frequency: frequencyOf(f), Trigger: plain.Text(f.Trigger), Accepted: f.Accepted,
 			Summary: shorten(sentence(f.Summary), 4*messageWidth), Cause: plain.Text(f.Cause), Fix: plain.Text(f.Fix),
-			Replay: plain.Text(cmp.Or(f.Replay, f.Scenario)), Accept: plain.Text(acceptFlag(f)), Accepted: f.Accepted,
+			Command: shorten(f.Command, 2*messageWidth), Script: strings.Join(scriptOf(f), "\n"),
+			Replay: plain.Text(replayOf(f)), Dir: plain.Text(dir), Accept: plain.Text(acceptFlag(f)),
 		}
 		views = append(views, v)
-		b.room -= 600 + len(v.Summary+v.Cause+v.Fix+v.Replay)
+		b.room -= 700 + len(v.Summary+v.Cause+v.Fix+v.Command+v.Script+v.Replay+v.Dir)
 		if f.History != nil {
-			b.wanted = append(b.wanted, wantedStory{f, &v.telling, i*2*len(severities) + g.rank()})
+			b.wanted = append(b.wanted, wantedStory{f, &v.telling, i*ranks + g.rank()})
 		}
 	}
 	return groupView{Open: open, First: views[0], Others: views[1:], Unlisted: len(g.findings) - len(views)}
@@ -187,7 +209,7 @@ func (b *pageBuilder) tell(want wantedStory) (err error) {
 		return err
 	}
 	// Porcupine's page is larger than ours, so only the first finding of a group has it.
-	if f == nil || want.rank >= 2*len(severities) {
+	if f == nil || want.rank >= ranks {
 		return nil
 	}
 	var page strings.Builder

@@ -62,7 +62,7 @@ func TestALongHistoryGivesAWindow(t *testing.T) {
 func TestACrowdSharesOneLane(t *testing.T) {
 	out := page(t, result.Result{Verdict: checker.Pass, History: flashSale(3000), Stats: &result.Stats{Buys: 3000, ReachedStore: 60, PeakInStore: 1, Sold: 60}})
 	assert.Equal(t, mostClients+3, strings.Count(out, `<rect class="lane`), "the cast, the others, Redis and the store")
-	for _, want := range []string{" more</text>", "99 left", "Reached the store", `width="2.00%"`, "The stock, until"} {
+	for _, want := range []string{" more</text>", "99 left", "Reached the store", `width="2.00%"`, "Sales against the stock"} {
 		assert.Contains(t, out, want)
 	}
 }

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"encoding/xml"
+	"fmt"
 	"io"
 	"strings"
 
@@ -21,11 +23,12 @@ type junitCounts struct {
 	Tests    int    `xml:"tests,attr"`
 	Failures int    `xml:"failures,attr"`
 	Errors   int    `xml:"errors,attr"`
-	Skipped  int    `xml:"skipped,attr"`
 }
 
 type junitSuite struct {
 	junitCounts
+	// Skipped is in the schema for a suite, but not for all of them.
+	Skipped int         `xml:"skipped,attr"`
 	Seconds float64     `xml:"time,attr"`
 	Cases   []junitCase `xml:"testcase"`
 }
@@ -50,14 +53,21 @@ type junitProblem struct {
 // for the search or the run itself, and is an error if that was inconclusive.
 func JUnit(w io.Writer, results []result.Result) error {
 	all := junitSuites{junitCounts: junitCounts{Name: "lockrig"}}
+	classes := map[string]int{}
 	for _, r := range results {
 		suite := junitSuite{junitCounts: junitCounts{Name: subjectOf(r)}, Cases: junitCasesOf(r)}
 		if r.Tried != nil {
 			suite.Seconds = r.Tried.Elapsed.Seconds()
 		}
-		for _, c := range suite.Cases {
+		// Jenkins takes what comes before a class's last dot for its package.
+		class, names := numbered(classes, "lockrig."+strings.ReplaceAll(subjectOf(r), ".", "_")), map[string]int{}
+		for i, c := range suite.Cases {
+			suite.Cases[i].Class, suite.Cases[i].Name = class, numbered(names, c.Name)
 			suite.add(c)
 			all.add(c)
+			if c.Skipped != nil {
+				suite.Skipped++
+			}
 		}
 		all.Suites = append(all.Suites, suite)
 	}
@@ -76,19 +86,32 @@ func (n *junitCounts) add(c junitCase) {
 		n.Failures++
 	case c.Error != nil:
 		n.Errors++
-	case c.Skipped != nil:
-		n.Skipped++
 	}
 }
 
-func junitCasesOf(r result.Result) []junitCase {
-	facts := newPrinter(Style{})
-	for _, f := range factsOf(r) {
-		facts.field(f.Label, f.Text)
+// numbered tells a name from its repeats, of which GitLab would keep only one.
+func numbered(seen map[string]int, name string) string {
+	if seen[name]++; seen[name] > 1 {
+		return fmt.Sprintf("%s #%d", name, seen[name])
 	}
-	cases := []junitCase{{Name: "conclusive", Class: subjectOf(r), Output: facts.text.String()}}
+	return name
+}
+
+func junitCasesOf(r result.Result) []junitCase {
+	p := newPrinter(Style{})
+	p.headline(r)
+	p.doubts(r)
+	p.ttls(r)
+	p.sections(r)
+	p.gap()
+	p.facts(r)
+	cases := []junitCase{{Name: "conclusive", Output: p.text.String()}}
 	if r.Verdict == checker.Inconclusive {
-		cases[0].Error = &junitProblem{Message: plain.Text(strings.Join(r.Doubts, "; ")), Type: string(r.Verdict)}
+		var reasons []string
+		for _, d := range doubtsOf(r) {
+			reasons = append(reasons, d.Reason)
+		}
+		cases[0].Error = &junitProblem{Message: join("; ", missedIn(r), strings.Join(reasons, "; ")), Type: string(r.Verdict), Text: p.text.String()}
 	}
 	ts := traces{}
 	for _, g := range groupsOf(r) {
@@ -103,10 +126,13 @@ func junitCaseOf(r result.Result, f result.Finding, ts traces) junitCase {
 	p := newPrinter(Style{})
 	p.story(f, ts.story(f))
 	p.explanation(f)
+	if f.Replay != "" {
+		p.copyable("Run in", r.Dir)
+	}
 	// CI systems follow a case by its name, so it holds nothing that varies between runs.
-	c := junitCase{Name: plain.Text(string(f.Anomaly) + "/" + string(f.Severity) + ": " + f.Cause), Class: subjectOf(r)}
-	if f.Trigger != "" {
-		c.Name = plain.Text(string(f.Anomaly) + "/" + string(f.Severity) + ": " + f.Trigger)
+	c := junitCase{Name: plain.Text(join(": ", string(f.Anomaly)+"/"+string(f.Severity), f.Trigger, cmp.Or(f.CauseID, f.Cause)))}
+	if f.Avoidable == checker.Avoidable {
+		c.Name += " (avoidable)"
 	}
 	switch {
 	case fails(r, f):

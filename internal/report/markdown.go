@@ -1,10 +1,12 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/result"
@@ -19,6 +21,7 @@ func Markdown(w io.Writer, results []result.Result) error {
 	for _, r := range results {
 		m.result(r)
 	}
+	m.block("### What the words mean\n\n" + bullets(glossaryOf(results)))
 	_, err := io.WriteString(w, strings.TrimSuffix(m.String(), "\n"))
 	return err
 }
@@ -32,25 +35,56 @@ func (m *markdown) block(text string) {
 }
 
 func (m *markdown) result(r result.Result) {
-	m.block(fmt.Sprintf("## %s %s: %s", verdictWord(r), literal(subjectOf(r)), literal(headlineOf(r))))
+	verdict := fmt.Sprintf("## %s %s: %s", verdictWord(r), literal(subjectOf(r)), literal(headlineOf(r)))
+	if comparesTTLs(r) {
+		m.block(fmt.Sprintf("## %s: %s", literal(subjectOf(r)), rangeOf(r)))
+		m.ttls(r)
+		verdict = "#" + verdict
+	}
+	m.block(verdict)
+	for _, d := range doubtsOf(r) {
+		m.block("**Doubt:** " + literal(d.Reason))
+		m.fenced("text", strings.Join(d.Quoted, "\n"))
+	}
 	ts := traces{}
 	var others strings.Builder
 	for _, g := range groupsOf(r) {
 		if f := g.first(); isTold(r, g) {
 			m.group(g, ts.story(f))
-		} else {
-			others.WriteString(bullet(literal(titleOf(f)), literal(sentence(f.Cause)+after(" Fix: ", sentence(f.Fix)))))
+		} else if !searched(r) && !comparesTTLs(r) {
+			others.WriteString(bullet(literal(titleOf(f)), literal(sentence(f.Summary)+after(" Fix: ", sentence(f.Fix)))))
 		}
 	}
 	m.block(after("### Findings that do not fail\n\n", others.String()))
-	var facts strings.Builder
-	for _, f := range factsOf(r) {
-		facts.WriteString(bullet(f.Label, literal(f.Text)))
+	for _, s := range sectionsOf(r) {
+		m.section(s)
 	}
-	m.block(after("### What was tried\n\n", facts.String()))
+	facts := factsOf(r)
+	if r.Tried != nil {
+		facts = append(facts, fact{"Faults", tally(r.Tried.Faults)})
+	}
+	m.block(after("### What was tested\n\n", bullets(facts)))
+	if !comparesTTLs(r) {
+		m.ttls(r)
+	}
+}
+
+func (m *markdown) ttls(r result.Result) {
 	if len(r.TTLs) > 0 {
 		m.table(ttlTable(r.TTLs))
+		m.block(after("**Assumed:** ", literal(workOf(r))))
 	}
+}
+
+func (m *markdown) section(s section) {
+	m.block("### " + s.Title)
+	m.block(literal(capital(s.About)) + ".")
+	var list strings.Builder
+	for _, e := range s.Entries {
+		list.WriteString("- **" + literal(e.Name) + "**" + after(": ", literal(e.Text)) + "\n")
+		list.WriteString(after("  ", bullet(e.Label, literal(e.Advice))) + after("  ", bullet("Replay", code(e.Replay))))
+	}
+	m.block(list.String())
 }
 
 func (m *markdown) group(g group, s *story) {
@@ -61,11 +95,32 @@ func (m *markdown) group(g group, s *story) {
 		p := newPrinter(Style{})
 		p.steps(s)
 		p.lanes(s)
-		fence := backticks(p.text.String(), 3)
-		m.block(fence + "text\n" + p.text.String() + fence)
+		m.fenced("text", p.text.String())
 	}
-	m.block(bullet("Why", literal(f.Cause)) + bullet("Fix", literal(f.Fix)) + bullet("Replay", code(cmp.Or(f.Replay, f.Scenario))) +
-		bullet("Triggers", code(strings.Join(g.triggers(), ", "))))
+	m.block(bullet("Why", literal(f.Cause)) + bullet("Fix", literal(f.Fix)) + bullet("Triggers", code(strings.Join(g.triggers(), ", "))) +
+		bullet("Command", code(shorten(f.Command, 2*messageWidth))))
+	m.fenced("lua", strings.Join(scriptOf(f), "\n"))
+	m.replay(f)
+}
+
+// replay carries the scenario, since whoever gets the report does not have its file.
+func (m *markdown) replay(f result.Finding) {
+	if f.Counterexample == "" || f.Scenario == "" {
+		m.block(after("To see it again, run this in the folder where lockrig was run: ", code(replayOf(f))))
+		return
+	}
+	file := filepath.Base(f.Scenario)
+	m.block("To see it again, save this as " + code(file) + " in the folder where lockrig was run:")
+	m.fenced("yaml", strings.Join(plain.Lines(f.Counterexample), "\n"))
+	m.block(after("Then run ", code(strings.Replace(f.Replay, shellescape.Quote(f.Scenario), shellescape.Quote(file), 1))))
+}
+
+// fenced writes lines that are already plain as a block of code.
+func (m *markdown) fenced(language, text string) {
+	if text != "" {
+		fence := backticks(text, 3)
+		m.block(fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence)
+	}
 }
 
 func (m *markdown) table(t table) {
@@ -89,6 +144,14 @@ func bullet(label, text string) string {
 		return ""
 	}
 	return "- **" + label + ":** " + text + "\n"
+}
+
+func bullets(facts []fact) string {
+	var list strings.Builder
+	for _, f := range facts {
+		list.WriteString(bullet(f.Label, literal(f.Text)))
+	}
+	return list.String()
 }
 
 // literal keeps text from being read as markup in the middle of a line.

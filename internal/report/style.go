@@ -127,6 +127,27 @@ func (p *printer) field(name, text string) {
 	}
 }
 
+// verbatim is a field of several lines that keep their indents.
+func (p *printer) verbatim(name string, lines []string) {
+	lead := p.label(name)
+	for _, line := range lines {
+		text := strings.TrimLeft(line, " ")
+		indent := min(len(line)-len(text), p.Width/4)
+		p.hang(lead+spaces(indent), 2+labelWidth+indent+2, noInk, text)
+		lead = p.label("")
+	}
+}
+
+// titled is a paragraph that begins with a title.
+func (p *printer) titled(title, text string) {
+	for i, line := range wrap(plain.Text(title+": "+text), p.Width-2) {
+		if rest, ok := strings.CutPrefix(line, title); ok && i == 0 {
+			line = p.paint(bold, title) + rest
+		}
+		p.line("  " + line)
+	}
+}
+
 // copyable is a field that stays on one line, so that it can be pasted into a shell.
 func (p *printer) copyable(name, text string) {
 	if text != "" {

@@ -2,8 +2,8 @@
 package report
 
 import (
-	"cmp"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/lockrig/lockrig/checker"
@@ -49,25 +49,101 @@ func verdictInk(verdict string) ink {
 }
 
 func (p *printer) result(r result.Result, ts traces) {
-	word := verdictWord(r)
-	p.hang(p.paint(verdictInk(word), word)+"  ", len(word)+2, bold, subjectOf(r)+": "+headlineOf(r))
-	if searched(r) {
-		p.searched(groupsOf(r), ts)
-	} else {
-		p.judged(r, ts)
-	}
-	if len(r.TTLs) > 0 {
+	if comparesTTLs(r) {
+		p.hang("", 0, bold, subjectOf(r)+": "+rangeOf(r))
+		p.ttls(r)
 		p.gap()
-		p.table(ttlTable(r.TTLs))
+	}
+	p.headline(r)
+	p.doubts(r)
+	switch groups := groupsOf(r); {
+	case searched(r) && len(groups) > 0 && groups[0].fails:
+		p.failedSearch(r, groups, ts)
+	case searched(r) || comparesTTLs(r):
+		p.sections(r)
+	default:
+		p.judged(r, ts)
+		p.sections(r)
+	}
+	if !comparesTTLs(r) {
+		p.ttls(r)
 	}
 	p.gap()
-	for _, f := range factsOf(r) {
-		p.field(f.Label, f.Text)
-	}
+	p.facts(r)
 	if r.Engine != "" {
 		p.copyable("History", r.HistoryPath)
 	}
 	p.copyable("Report", r.ReportPath)
+}
+
+func (p *printer) headline(r result.Result) {
+	word := verdictWord(r)
+	colour := verdictInk(word)
+	if colour == green && len(r.Missed) > 0 {
+		colour = yellow
+	}
+	p.hang(p.paint(colour, word)+"  ", len(word)+2, bold, subjectOf(r)+": "+headlineOf(r))
+}
+
+func (p *printer) doubts(r result.Result) {
+	p.gap()
+	for _, d := range doubtsOf(r) {
+		p.field("Doubt", d.Reason)
+		p.verbatim("", d.Quoted)
+	}
+}
+
+func (p *printer) facts(r result.Result) {
+	for _, f := range factsOf(r) {
+		p.field(f.Label, f.Text)
+	}
+}
+
+func (p *printer) ttls(r result.Result) {
+	if len(r.TTLs) == 0 {
+		return
+	}
+	t := ttlTable(r.TTLs)
+	if len(r.TTLs) > 1 && p.Width >= 80 {
+		var overlaps, stalls []float64
+		for _, row := range r.TTLs {
+			overlaps, stalls = append(overlaps, float64(row.Overlaps)/float64(max(row.Holds, 1))), append(stalls, float64(row.MeanStall))
+		}
+		t.withBars(slices.Index(t.Head, "Overlapped"), overlaps)
+		t.withBars(slices.Index(t.Head, "Mean stall"), stalls)
+	}
+	p.gap()
+	p.table(t)
+	p.gap()
+	p.field("Assumed", workOf(r))
+}
+
+func (p *printer) sections(r result.Result) {
+	for _, s := range sectionsOf(r) {
+		p.gap()
+		if s.harmless {
+			p.titled(s.Title, namesIn(s)+". "+capital(s.About)+".")
+			continue
+		}
+		p.titled(s.Title, s.About+".")
+		for _, e := range s.Entries {
+			p.hang("  - ", 4, noInk, join(": ", e.Name, e.Text))
+			if e.Advice != "" {
+				p.hang("    ", 4, faint, e.Label+": "+e.Advice)
+			}
+			if e.Replay != "" {
+				p.line("    " + p.paint(faint, "Replay: ") + p.paint(cyan, e.Replay))
+			}
+		}
+	}
+}
+
+func namesIn(s section) string {
+	var names nameSet
+	for _, e := range s.Entries {
+		names.add(strings.Split(e.Name, ", ")...)
+	}
+	return strings.Join(names.names, ", ")
 }
 
 // judged tells the findings of one history.
@@ -75,7 +151,7 @@ func (p *printer) judged(r result.Result, ts traces) {
 	for i, g := range groupsOf(r) {
 		p.gap()
 		if !isTold(r, g) {
-			p.brief(g)
+			p.brief(g.first())
 			continue
 		}
 		if i > 0 || !g.fails {
@@ -86,14 +162,11 @@ func (p *printer) judged(r result.Result, ts traces) {
 	}
 }
 
-// searched keeps to one screen: after the story of a failure, the rest is only named.
-func (p *printer) searched(groups []group, ts traces) {
+// failedSearch keeps to one screen: after the story of a failure, the rest is only named.
+func (p *printer) failedSearch(r result.Result, groups []group, ts traces) {
 	var milder []string
 	for i, g := range groups {
 		switch f := g.first(); {
-		case !groups[0].fails:
-			p.gap()
-			p.brief(g)
 		case i == 0:
 			p.gap()
 			p.group(g, ts, true)
@@ -101,19 +174,21 @@ func (p *printer) searched(groups []group, ts traces) {
 			p.gap()
 			p.paragraph(bold, headingOf(f))
 			if f.Cause != groups[0].first().Cause {
-				p.field("Why", f.Cause)
-				p.field("Fix", f.Fix)
+				p.cause(f)
 			}
-			p.copyable("Replay", cmp.Or(f.Replay, f.Scenario))
+			p.copyable("Replay", replayOf(f))
 			p.triggers(g)
 		default:
 			milder = append(milder, titleOf(f))
 		}
 	}
-	if len(milder) > 0 {
-		p.gap()
-		p.field("Milder", strings.Join(milder, ", "))
+	p.gap()
+	p.field("Milder", strings.Join(milder, ", "))
+	var gaps []string
+	for _, gap := range gapsIn(r) {
+		gaps = append(gaps, gap.Name)
 	}
+	p.field("Untried", strings.Join(gaps, "; "))
 }
 
 // group tells the first finding in full. One picture is as much as a screen has room for.
@@ -135,14 +210,9 @@ func (p *printer) triggers(g group) {
 	p.copyable("Accept", acceptFlag(g.first()))
 }
 
-// brief names a group that does not fail, with its remedy.
-func (p *printer) brief(g group) {
-	f := g.first()
-	about := sentence(f.Summary)
-	if f.Trigger != "" {
-		about = g.gist()
-	}
-	p.hang("  ", 4, noInk, titleOf(f)+": "+about)
+// brief names a finding that does not fail, with its remedy.
+func (p *printer) brief(f result.Finding) {
+	p.hang("  ", 4, noInk, join(": ", titleOf(f), sentence(f.Summary)))
 	if f.Fix != "" {
 		p.hang("    ", 4, faint, "Fix: "+f.Fix)
 	}
@@ -160,9 +230,15 @@ func (p *printer) story(f result.Finding, s *story) {
 
 func (p *printer) explanation(f result.Finding) {
 	p.gap()
+	p.cause(f)
+	p.copyable("Replay", replayOf(f))
+}
+
+func (p *printer) cause(f result.Finding) {
 	p.field("Why", f.Cause)
+	p.field("Command", shorten(f.Command, 2*messageWidth))
+	p.verbatim("Script", scriptOf(f))
 	p.field("Fix", f.Fix)
-	p.copyable("Replay", cmp.Or(f.Replay, f.Scenario))
 }
 
 func (p *printer) steps(s *story) {

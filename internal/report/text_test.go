@@ -23,6 +23,7 @@ const hostile = "\x1b[2J<img src=x onerror=alert(1)>\u202e\"'</script>]]>```|\n"
 func hostileResult() result.Result {
 	f := releaseRace("<b>\x1b[2J\u202e", `"><i>&`)
 	f.Summary, f.Cause, f.Fix, f.Replay, f.Trigger, f.RepeatedOn, f.Replays = hostile, hostile, hostile, hostile, hostile, hostile, 1
+	f.Command, f.Script, f.Scenario, f.Counterexample = hostile, hostile, hostile, hostile
 	for _, e := range f.History.Events {
 		if e.Detail != nil {
 			e.Detail.Text, e.Detail.Reply = hostile, hostile
@@ -30,7 +31,9 @@ func hostileResult() result.Result {
 	}
 	r := failed(f)
 	r.Lock, r.Scenario, r.Server, r.ReportPath, r.Doubts, r.Notes = hostile, hostile, hostile, hostile, []string{hostile}, []string{hostile}
-	r.Tried = &result.Tried{Stages: []result.Stage{{Name: hostile, Engine: hostile}}, Faults: map[string]int{hostile: 1}, Skipped: []string{hostile}, Shard: hostile}
+	r.Version, r.Dir, r.Missed, r.Doubts = hostile, hostile, []string{hostile}, []string{hostile + hostile}
+	r.NotCovered = []result.Gap{{What: hostile, Why: hostile, How: hostile}}
+	r.Tried = &result.Tried{Stages: []result.Stage{{Name: hostile, Engine: hostile, Runs: 1}}, Faults: map[string]int{hostile: 1}, Skipped: []string{hostile}, Shard: hostile}
 	return r
 }
 
@@ -66,7 +69,7 @@ func TestSearchSummaryIsOneScreen(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(out, "◄ cause"))
 	for _, want := range []string{
 		"--accept wrong-owner-delete:hold-request@release3\n", "and 9 more", "(violation, accepted)", "double-holder (limit)",
-		"1,000 of 9,000 pairs", "hold-request ×900", "failover needs real Redis",
+		"412 single faults, 1,000 pairs", "failover needs real Redis",
 	} {
 		assert.Contains(t, out, want)
 	}
@@ -126,7 +129,9 @@ func TestJUnit(t *testing.T) {
 	var back junitSuites
 	out := written(t, func(w io.Writer) error { return JUnit(w, []result.Result{searchResult(), unsure, hostileResult()}) })
 	require.NoError(t, xml.Unmarshal([]byte(out), &back))
-	assert.Equal(t, junitCounts{Name: "lockrig", Tests: 34, Failures: 15, Errors: 1, Skipped: 1}, back.junitCounts)
+	assert.Equal(t, junitCounts{Name: "lockrig", Tests: 34, Failures: 15, Errors: 1}, back.junitCounts)
+	assert.Equal(t, 1, back.Suites[0].Skipped)
+	assert.NotRegexp(t, `<testsuites[^>]*skipped`, out)
 	assert.Contains(t, back.Suites[0].Cases[1].Failure.Text, "deletes B's key")
 	assert.Equal(t, "the budget ran out", back.Suites[1].Cases[0].Error.Message)
 }
@@ -141,6 +146,6 @@ func TestMarkdownKeepsUsersTextAsText(t *testing.T) {
 	assert.NotContains(t, page, "raw HTML omitted")
 	assert.Contains(t, page, "&lt;img src=x")
 	assert.Equal(t, 2, strings.Count(page, "<table>"))
-	assert.Equal(t, 2, strings.Count(page, "<pre>"))
+	assert.Equal(t, 5, strings.Count(page, "<pre>"), "two stories, a quotation, a script and a scenario")
 	assert.Contains(t, page, "<code>lockrig run release-race</code>")
 }

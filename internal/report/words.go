@@ -58,6 +58,9 @@ func sentence(s string) string {
 	return s + "."
 }
 
+// capital begins one of lockrig's own phrases with a capital letter.
+func capital(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
+
 // join puts separator between the parts that are not empty.
 func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
@@ -69,6 +72,14 @@ func after(prefix, s string) string {
 		return ""
 	}
 	return prefix + s
+}
+
+// listed joins items as a sentence does.
+func listed(items []string) string {
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
 // some lists the first few items, and counts the rest.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/span"
 )
 
 // A Result is the answer of run, check or verify for one lock or file.
@@ -40,12 +41,16 @@ type Result struct {
 	HistoryHash string        `json:"history_hash,omitempty"`
 	// ReportPath is the HTML page, once it is written.
 	ReportPath string `json:"report,omitempty"`
+	// Dir is the folder in which the paths and the replay commands work.
+	Dir string `json:"-"`
 
 	// History is the one history of run or check. Verify has one for each finding instead.
 	History *history.History `json:"-"`
 	Stats   *Stats           `json:"stats,omitempty"`
 	Tried   *Tried           `json:"tried,omitempty"`
 	TTLs    []TTLRow         `json:"ttls,omitempty"`
+	// Work is the time that a holder works in the runs of TTLs.
+	Work span.Spread `json:"work,omitzero"`
 
 	// The rest is about one run, for whoever decides what to run next.
 

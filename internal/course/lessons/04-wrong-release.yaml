@@ -1,4 +1,4 @@
-title: Deleting someone else's lock
+title: Releasing with DEL
 parts:
   - say: |
       The lock is a key, so to release it, delete the key.

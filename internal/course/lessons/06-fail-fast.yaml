@@ -1,4 +1,4 @@
-title: "Failing fast: 10,000 requests, one at a time in the database"
+title: "Failing fast: 10,000 requests and one database"
 parts:
   - say: |
       A lock also shields the database. Go back to the sale: 10,000 buyers, 100

@@ -1,4 +1,4 @@
-title: "Double clicks and redelivered messages: what a lock does not remember"
+title: Double clicks and redelivered messages
 parts:
   - say: |
       A customer clicks Pay twice, and two servers each get a copy of the order.

@@ -1,4 +1,4 @@
-title: No TTL is right
+title: Choosing a TTL
 parts:
   - say: |
       The lock is correct now, and has one number left to choose: the TTL that

@@ -1,4 +1,4 @@
-title: A watchdog, and the pause that beats it
+title: A watchdog, and a pause
 parts:
   - say: |
       First the trouble in its plainest form: a 1 s lease and 3 s of work.

@@ -1,0 +1,37 @@
+// The course's test adds this to its page. It goes through the questions as a reader would.
+
+/**
+ * @param {Element} lesson
+ * @param {Element} reveal
+ * @returns {Element[]} what a reader sees of the lesson after the button
+ */
+function shownAfter(lesson, reveal) {
+  const button = reveal.children[0];
+  return Array.from(lesson.querySelectorAll("*")).filter((element) =>
+    button.compareDocumentPosition(element) & Node.DOCUMENT_POSITION_FOLLOWING && element.checkVisibility());
+}
+
+const questions = Array.from(document.querySelectorAll(".question"), (question) => {
+  const lesson = /** @type {HTMLElement} */ (question.closest(".lesson"));
+  const reveal = question.nextElementSibling ?? question;
+  const button = /** @type {HTMLElement | null} */ (reveal.querySelector(":scope > summary"));
+  if (!button?.checkVisibility()) return { question: question.textContent };
+  const early = shownAfter(lesson, reveal).length;
+  const before = lesson.innerText;
+  button.click();
+  return { question: question.textContent, early, before, after: lesson.innerText };
+});
+
+// A narrow frame stands in for a phone: headless Chromium has a least window width.
+const phone = document.body.appendChild(document.createElement("iframe"));
+phone.style.width = "390px";
+phone.srcdoc = `<!doctype html>${document.querySelector("style")?.outerHTML}${document.querySelector("main")?.outerHTML}`;
+phone.addEventListener("load", () => {
+  const cut = Array.from(phone.contentDocument?.querySelectorAll("html, pre, .steps, .card, .text") ?? [])
+    .filter((box) => box.scrollWidth > box.clientWidth + 1 || box.matches(".steps") && box.scrollHeight > box.clientHeight + 1)
+    .map((box) => `${box.tagName}: ${box.textContent?.slice(0, 60)}`);
+  const back = document.querySelector(document.querySelector("a.contents")?.getAttribute("href") ?? "none");
+  document.title = JSON.stringify({ questions, cut, contents: back?.parentElement?.querySelectorAll("nav a").length });
+});
+
+export {};
