@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9/logging"
 
@@ -38,9 +39,21 @@ var style = report.Style{Width: 100}
 // log, which would report each connection that a fault cuts.
 func Verify(t *testing.T, factory lock.Factory, options ...Option) {
 	t.Helper()
+	v := newVerifier(t, factory, options)
+	if v == nil {
+		return
+	}
+	defer v.close(t)
+	v.replaySaved(t)
+	t.Run("search", v.search)
+}
+
+// newVerifier is nil in a copy of the test binary that is on its way to a later call.
+func newVerifier(t *testing.T, factory lock.Factory, options []Option) *verifier {
+	t.Helper()
 	workerArgs, isWorker := serveIfWorker(t, factory)
 	if isWorker {
-		return
+		return nil
 	}
 	c := config{dir: outdir.Dir(filepath.Join("testdata", "lockrig")).Sub(t.Name())}
 	for _, option := range options {
@@ -49,14 +62,26 @@ func Verify(t *testing.T, factory lock.Factory, options ...Option) {
 		}
 	}
 	logging.Disable()
-	v := &verifier{config: c, runner: run.New(live.Config{}, workerArgs...), lock: run.InProcess(t.Name(), factory)}
-	defer func() {
-		if err := v.runner.Close(); err != nil {
-			t.Errorf("locktest: %v", err)
+	return &verifier{config: c, runner: run.New(live.Config{}, workerArgs...), lock: run.InProcess(t.Name(), factory)}
+}
+
+func (v *verifier) close(t *testing.T) {
+	if err := v.runner.Close(); err != nil {
+		t.Errorf("locktest: %v", err)
+	}
+}
+
+// progressEvery is how often go test -v hears of a search.
+const progressEvery = 5 * time.Second
+
+func logProgress(t *testing.T) func(search.Progress) {
+	logged := time.Now()
+	return func(p search.Progress) {
+		if testing.Verbose() && time.Since(logged) >= progressEvery {
+			logged = time.Now()
+			t.Log(p)
 		}
-	}()
-	v.replaySaved(t)
-	t.Run("search", v.search)
+	}
 }
 
 type verifier struct {
@@ -66,6 +91,7 @@ type verifier struct {
 }
 
 func (v *verifier) search(t *testing.T) {
+	v.options.Progress = logProgress(t)
 	outcome, err := search.Verify(t.Context(), v.runner, v.lock, v.options)
 	if err != nil {
 		t.Fatalf("locktest: %v", err)
@@ -87,6 +113,7 @@ func (v *verifier) search(t *testing.T) {
 		t.Log(accepting(outcome.Findings))
 		return
 	}
+	outcome.Stamp(result.ModuleVersion())
 	var text strings.Builder
 	_ = report.Text(&text, outcome, style)
 	if t.Log("\n" + text.String()); outcome.Verdict != checker.Pass {

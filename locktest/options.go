@@ -1,6 +1,7 @@
 package locktest
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -16,7 +17,7 @@ type config struct {
 	dir     outdir.Dir
 }
 
-// An Option changes what [Verify] does.
+// An Option changes what [Verify] or [Run] does.
 type Option func(*config) error
 
 func set(change func(*config)) Option {
@@ -41,6 +42,19 @@ func TTL(ttl time.Duration) Option { return set(func(c *config) { c.options.TTL 
 
 // Budget is the wall time to spend. Otherwise the search ends soon after it has tried every single fault.
 func Budget(d time.Duration) Option { return set(func(c *config) { c.options.Budget = d }) }
+
+// FailFast stops the search at its first violation, which is shrunk and replayed.
+func FailFast() Option { return set(func(c *config) { c.options.FailFast = true }) }
+
+// Jobs lets at most n runs go on at once.
+func Jobs(n int) Option {
+	return func(c *config) error {
+		if c.options.Jobs = n; n < 1 {
+			return errors.New("jobs must be at least 1")
+		}
+		return nil
+	}
+}
 
 // Seed changes all that is drawn at random.
 func Seed(seed int64) Option { return set(func(c *config) { c.options.Seed = seed }) }

@@ -12,7 +12,7 @@ import (
 	"github.com/lockrig/lockrig/lock"
 )
 
-// calls counts each test's calls of Verify, so that a worker can tell which one it is for.
+// calls counts each test's calls of Verify and Run, so that a worker can tell which one it is for.
 var calls = struct {
 	sync.Mutex
 	byTest map[*testing.T]int

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockrig/lockrig/internal/plain"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 )
 
@@ -98,9 +99,4 @@ func complain(stderr io.Writer, err error) {
 	_, _ = fmt.Fprintln(stderr, "lockrig:", strings.Join(lines, "\n"))
 }
 
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
-}
+func buildVersion() string { return cmp.Or(version, result.ModuleVersion()) }

@@ -38,13 +38,7 @@ func (m *meter) show(lock string, p search.Progress) {
 		return
 	}
 	m.shown = time.Now()
-	line := fmt.Sprintf("%s: %s (%s) %d", plain.Text(lock), p.Name, p.Engine, p.Runs)
-	if p.Planned > 0 {
-		line += fmt.Sprintf(" of %d", p.Planned)
-	}
-	if p.Failing > 0 {
-		line += ", and it fails"
-	}
+	line := fmt.Sprintf("%s: %s", plain.Text(lock), p)
 	if m.terminal {
 		// With wrapping off, a narrow window cuts the line and does not scroll.
 		_, _ = fmt.Fprintf(m.w, "\r\x1b[K\x1b[?7l%s\x1b[?7h", line)

@@ -45,6 +45,7 @@ func (o *output) emit(w io.Writer, r result.Result, label string, dir outdir.Dir
 	name := r.Lock
 	r.Lock = label
 	r.Dir, _ = os.Getwd()
+	r.Stamp(buildVersion())
 	var saveErr error
 	r.ReportPath, saveErr = savePage(dir, r)
 	o.results = append(o.results, r)

@@ -156,7 +156,7 @@ func (p *player) once(cmd *cobra.Command, runner *run.Runner, req run.Request, d
 	if r.History == nil && err != nil {
 		return result.Result{}, err
 	}
-	if r.Notes = append(r.Notes, p.surprise(cmd, req.Scenario, r)...); r.History != nil {
+	if r.Missed = p.missed(cmd, req, r); r.History != nil {
 		r.HistoryPath = file.Name()
 	}
 	for i := range r.Findings {
@@ -180,18 +180,19 @@ func play(ctx context.Context, runner *run.Runner, req run.Request, file io.Writ
 	return res, err
 }
 
-// surprise notes a scenario that, run as it stands, did not give what it expects.
-func (p *player) surprise(cmd *cobra.Command, s scenario.Scenario, res result.Result) []string {
-	if slices.ContainsFunc([]string{"lock", "exec", "ttl", "nodes", "work"}, cmd.Flags().Changed) {
+// missed lists what a scenario expects and a run of it, as it stands, did not show.
+// A scenario that names no lock was saved for whichever lock it is given.
+func (p *player) missed(cmd *cobra.Command, req run.Request, res result.Result) (missed []string) {
+	s := req.Scenario
+	if s.Lock != "" && (s.Lock != req.Lock.Name || !req.Lock.Listed) || slices.ContainsFunc([]string{"ttl", "nodes", "work"}, cmd.Flags().Changed) {
 		return nil
 	}
-	var notes []string
 	for _, expected := range s.Expect {
 		if !res.Shows(expected.Anomaly, expected.Severity) {
-			notes = append(notes, fmt.Sprintf("the scenario expects %s, which this run did not show", expected))
+			missed = append(missed, expected.String())
 		}
 	}
-	return notes
+	return missed
 }
 
 // again is the command that repeats one run.

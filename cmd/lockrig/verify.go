@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,9 @@ type verifier struct {
 	output
 	options search.Options
 }
+
+// mostJobs bounds the servers and processes that a slip of the hand can start.
+const mostJobs = 256
 
 func verifyCommand() *cobra.Command {
 	v := &verifier{}
@@ -53,6 +57,13 @@ and to random faults, and shrinks what it finds to a scenario that "lockrig run"
 				return err
 			}
 			v.options.Accept = append(v.options.Accept, known)
+		}
+		return nil
+	})
+	cmd.Flags().BoolVar(&v.options.FailFast, "fail-fast", false, "stop at the first finding that fails, shrunk and replayed")
+	parsedFlag(cmd, "jobs", "N", "the most runs that go on at once (default: from the cores and the kind of lock)", func(text string) (err error) {
+		if v.options.Jobs, err = strconv.Atoi(text); err != nil || v.options.Jobs < 1 || v.options.Jobs > mostJobs {
+			return fmt.Errorf("must be a whole number from 1 to %d", mostJobs)
 		}
 		return nil
 	})

@@ -80,23 +80,6 @@ func Judge(ctx context.Context, h *history.History, keep Keep) Result {
 	return r
 }
 
-// countFaults counts the faults that fired, by kind, and the planned ones that did not.
-func countFaults(h *history.History) (fired map[string]int, unfired int) {
-	fired = map[string]int{}
-	counted := map[int]bool{}
-	for i := range h.Events {
-		switch e := &h.Events[i]; {
-		case e.F != history.Fault:
-		case e.Type == history.Fail:
-			unfired++
-		case !counted[e.Detail.Number]:
-			counted[e.Detail.Number] = true
-			fired[e.Detail.Fault]++
-		}
-	}
-	return fired, unfired
-}
-
 // SetHistory gives the result of one run, and its findings, their history.
 func (r *Result) SetHistory(h *history.History) {
 	r.History = h

@@ -26,6 +26,12 @@ type Profile struct {
 	Scripts  []string
 }
 
+// The clients of a control run. The rival shows that a release frees the lock.
+const (
+	ControlHolder = "A"
+	ControlRival  = "B"
+)
+
 // Control is the workload from which Learn learns. Holding shows whether the lock renews itself.
 func Control(hold bool) workload.Spec {
 	held := "0.02ttl"
@@ -34,7 +40,11 @@ func Control(hold bool) workload.Spec {
 	}
 	// The sleeps let a lock finish in the background what a call began.
 	steps := "poll, work " + held + ", release, sleep 0.02ttl, poll, sleep 0.02ttl, extend, sleep 0.02ttl, release, sleep 0.02ttl"
-	return workload.Spec{Script: workload.Script{{Client: "A", Steps: workload.Steps(steps)}}}
+	const rival = "after A releases, after A releases, poll 0.4ttl, release, sleep 0.02ttl, wait, release, sleep 0.02ttl"
+	return workload.Spec{Script: workload.Script{
+		{Client: ControlHolder, Steps: workload.Steps(steps)},
+		{Client: ControlRival, Steps: workload.Steps(rival)},
+	}}
 }
 
 // Learn reads a control run. Sure is false if the run was disturbed, as by a
@@ -53,6 +63,8 @@ func Learn(control *Recording) (p *Profile, sure bool) {
 	for _, e := range control.History.Events {
 		d := e.Detail
 		switch {
+		case e.Process == ControlRival, d != nil && d.Client == ControlRival:
+			// A wait may take another path, and use other keys.
 		case e.F == history.Acquire && e.Type == history.OK:
 			granted, releasing, name = e.Time, false, control.Prefix+e.Key
 		case e.F == history.Release && e.Type == history.Invoke:
@@ -103,7 +115,7 @@ func grantsOf(control *history.History) (leases map[string]bool, sure bool) {
 	for _, e := range control.Events {
 		crashed = crashed || e.F == history.Crash
 		failed = failed || e.Type == history.Info && (e.F == history.Acquire || e.F == history.Release)
-		if e.F == history.Acquire && e.Type == history.OK {
+		if e.F == history.Acquire && e.Type == history.OK && e.Process != ControlRival {
 			leases[e.Lease] = true
 		}
 	}

@@ -14,17 +14,17 @@ import (
 // A Tally counts how often a finding came again in live replays.
 type Tally struct{ Replays, Repeated int }
 
-// fewestReplays is how often a finding that rests on real time has to come again.
-const fewestReplays = 3
+// FewestReplays is how often a finding that rests on real time has to come again.
+const FewestReplays = 3
 
 // Confirm is the one rule for a live finding that a stalled machine can fake. It stands
 // if every one of enough replays showed it. If enough replays were made and
 // none did, it is nothing. In between it leaves a doubt, should it matter.
 func (t Tally) Confirm(f checker.Finding) (stands bool, doubt string) {
 	switch {
-	case !f.Timed || t.Replays >= fewestReplays && t.Repeated == t.Replays:
+	case !f.Timed || t.Replays >= FewestReplays && t.Repeated == t.Replays:
 		return true, ""
-	case t.Replays >= fewestReplays && t.Repeated == 0:
+	case t.Replays >= FewestReplays && t.Repeated == 0:
 		return false, ""
 	}
 	return false, fmt.Sprintf("%s showed, but in only %d of %d replays, as after a stall of the machine", f.Anomaly, t.Repeated, t.Replays)
@@ -89,7 +89,7 @@ func (r *Runner) Confirmed(ctx context.Context, req Request) (result.Result, err
 }
 
 func (r *Runner) replayTogether(ctx context.Context, req Request, wanted []checker.Finding) ([]result.Result, error) {
-	replays := make([]result.Result, fewestReplays)
+	replays := make([]result.Result, FewestReplays)
 	var group errgroup.Group
 	for i := range replays {
 		group.Go(func() (err error) {

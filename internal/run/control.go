@@ -3,19 +3,15 @@ package run
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
-	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/engine/sim"
 	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/nemesis"
 )
-
-// controlTries is how often a control run is made if stalls keep disturbing it.
-const controlTries = 3
 
 // A Control is what a lock showed in a run without faults.
 type Control struct {
@@ -24,12 +20,16 @@ type Control struct {
 	TTL time.Duration
 	// Granted says that the lock was granted at all. Otherwise the profile is empty.
 	Granted bool
+	// Unproven says why the run does not show that the lock works here. No result can then be a pass.
+	Unproven string
 	// Server names the server, and Notes say what cannot be checked.
-	Server         string
-	Notes          []string
-	blind, crashed bool
-	label          string
-	engineRefuses  func(nemesis.Kind) error
+	Server string
+	Notes  []string
+	// NoWitness says why the lock's keys cannot be followed, if they cannot.
+	NoWitness              string
+	blind, crashed, oddTTL bool
+	label                  string
+	engineRefuses          func(nemesis.Kind) error
 }
 
 type controlKey struct {
@@ -54,7 +54,7 @@ func (r *Runner) control(ctx context.Context, l *Lock, key controlKey) (*Control
 		short.ttl = min(key.ttl, scenario.DefaultTTL)
 	}
 	c, err := r.learn(ctx, l, short)
-	if err == nil && short != key && (!c.Granted || len(c.Keys) == 0 && len(c.Commands) > 3 && !c.blind) {
+	if err == nil && short != key && (c.Unproven != "" || c.oddTTL || len(c.Keys) == 0 && len(c.Commands) > 3 && !c.blind) {
 		c, err = r.learn(ctx, l, key)
 	}
 	if err != nil {
@@ -75,34 +75,44 @@ func (r *Runner) control(ctx context.Context, l *Lock, key controlKey) (*Control
 	return c, nil
 }
 
+// learn makes a control run, and makes it again while it may be the machine that spoils it.
 func (r *Runner) learn(ctx context.Context, l *Lock, key controlKey) (*Control, error) {
 	s := scenario.Scenario{Name: "control", Lock: l.Name, Nodes: key.nodes, TTL: key.ttl, Workload: rig.Control(!l.Traits().Declares)}
-	c := &Control{Profile: &rig.Profile{}}
-	for range controlTries {
+	for tries := 1; ; tries++ {
 		recording, res, err := r.execute(ctx, l, key.engine, rig.Job{Scenario: s}, result.KeepHistory)
-		if c.crashed = res.Trouble.ID == result.EndedProcess; err != nil || recording.History == nil {
-			return c, err
+		if err != nil || recording.History == nil {
+			return &Control{Profile: &rig.Profile{}, crashed: res.Trouble.ID == result.EndedProcess}, err
 		}
 		if l.Name == "" {
-			l.Name = recording.Name
-			l.Label = l.Name
+			l.Name, l.Label = recording.Name, recording.Name
 		}
-		var sure bool
-		c.Profile, sure = rig.Learn(&recording)
-		c.TTL, c.Server, c.Notes, c.blind = recording.TTL, recording.History.Header.Server, nil, recording.Blind != ""
-		c.Granted = slices.ContainsFunc(recording.History.Events, func(e history.Event) bool {
-			return e.F == history.Acquire && e.Type == history.OK
-		})
-		const unchecked = ", so the run is judged from what clients saw: a hidden delete or extend of a rival's key, a false success and an orphan cannot be checked"
-		switch {
-		case c.blind:
-			c.Notes = []string{recording.Blind + unchecked}
-		case c.Granted && len(c.Keys) == 0:
-			c.Notes = []string{"no key came with an acquire and went with its release" + unchecked}
-		}
-		if sure || key.engine == Sim {
-			break
+		c, sure := readControl(&recording)
+		broken := res.Shows(checker.Crash, checker.Warning)
+		if sure && c.Unproven == "" || broken || key.engine == Sim || tries == LiveTries {
+			if c.Unproven != "" && res.Disturbed {
+				c.Unproven += "\n  the machine was busy, or the server far: a longer --ttl may help"
+			}
+			return c, nil
 		}
 	}
-	return c, nil
+}
+
+func readControl(recording *rig.Recording) (c *Control, sure bool) {
+	run := controlRun{recording.History, recording.Seen}
+	c = &Control{
+		TTL: recording.TTL, Server: run.Header.Server, Unproven: run.unproven(),
+		Granted: run.isGranted() == nil, NoWitness: recording.Blind, blind: recording.Blind != "",
+	}
+	c.Profile, sure = rig.Learn(recording)
+	if !c.blind && len(c.Keys) == 0 && c.Unproven == "" {
+		c.NoWitness = "no key came with an acquire and went with its release"
+	}
+	if c.NoWitness != "" {
+		c.NoWitness += ", so the run is judged from what clients saw: a hidden delete or extend of a rival's key, a false success and an orphan cannot be checked"
+		c.Notes = append(c.Notes, c.NoWitness)
+	}
+	if note := run.oddTTL(cmp.Or(c.TTL, run.Header.TTL)); note != "" {
+		c.Notes, c.oddTTL = append(c.Notes, note), true
+	}
+	return c, sure
 }

@@ -101,7 +101,10 @@ func (r *Runner) Run(ctx context.Context, req Request) (result.Result, error) {
 		res.SetHistory(h)
 		res.Stats = stats(h, recording.Store)
 	}
-	res.Notes = slices.Concat(control.Notes, res.Notes)
+	if res.Notes = slices.Concat(control.Notes, res.Notes); control.Unproven != "" {
+		res.Doubts = slices.Insert(res.Doubts, 0, control.Unproven)
+		res.Decide(res.FailOn)
+	}
 	return res, err
 }
 

@@ -68,7 +68,7 @@ func TestAClientWhoseCallPanicsStopsRenewing(t *testing.T) {
 	res, err := newRunner(t, "").Run(t.Context(), request(t, run.Sim, "lock: deserter\nworkload: {script: {A: [acquire, extend]}}"))
 	require.NoError(t, err)
 	assert.Equal(t, checker.Crash, res.Findings[0].Anomaly)
-	assert.Equal(t, checker.Pass, res.VerdictOn(checker.Violation))
+	assert.NotEqual(t, checker.Fail, res.VerdictOn(checker.Violation), "a lease that is still renewed would be never-freed")
 }
 
 func TestALockThatEndsItsWorkerIsNotSentToTheLiveEngine(t *testing.T) {

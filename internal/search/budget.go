@@ -1,6 +1,7 @@
 package search
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -48,4 +49,28 @@ func (s *search) seenEnough(engine run.Engine) bool {
 	}
 	s.stoppedEarly = true
 	return true
+}
+
+// stopIfFailing ends the exploring once the lock has failed. A finding that a
+// stall may have faked is replayed first, since there is no way back.
+func (s *search) stopIfFailing(ctx context.Context) error {
+	s.mu.Lock()
+	at := slices.IndexFunc(s.candidates, func(c *candidate) bool { return s.unaccepted(c) && c.needsReplays() && !c.tested })
+	var doubtful *candidate
+	if at >= 0 && !s.testing {
+		doubtful, s.testing = s.candidates[at], true
+		doubtful.tested = true
+	}
+	s.mu.Unlock()
+	var err error
+	if doubtful != nil {
+		err = inParallel(ctx, s.width(run.Live, s.Nodes), func(i int) bool { return i < run.FewestReplays }, func(int) error { return s.replay(ctx, doubtful) })
+		s.mu.Lock()
+		s.testing = false
+		s.mu.Unlock()
+	}
+	if s.failing() > 0 {
+		s.stopExploring()
+	}
+	return err
 }

@@ -17,11 +17,26 @@ type candidate struct {
 	rank [2]int
 	// harms are all that the scenario shows.
 	harms []scenario.Expectation
+	// tested says that it has been sent to be replayed while the search was still exploring.
+	tested bool
 }
 
 func byRank(a, b *candidate) int { return slices.Compare(a.rank[:], b.rank[:]) }
 
-func (c *candidate) needsReplays() bool { return c.Timed && c.engine == run.Live }
+// needsReplays reports whether a stall of the machine may have faked it.
+func (c *candidate) needsReplays() bool {
+	stands, _ := c.confirm()
+	return !stands
+}
+
+func (c *candidate) confirm() (stands bool, doubt string) {
+	if c.engine != run.Live {
+		return true, ""
+	}
+	return run.Tally{Replays: c.Replays, Repeated: c.Repeated}.Confirm(c.Finding.Finding)
+}
+
+func (c *candidate) isSteady() bool { return c.Replays > 0 && c.Repeated == c.Replays }
 
 // adopt takes the candidate's finding from a run of sc, and reports whether the run has it.
 func (c *candidate) adopt(sc scenario.Scenario, res result.Result) bool {
@@ -39,7 +54,7 @@ func (s *search) follow(c *candidate) {
 	at := slices.IndexFunc(s.candidates, func(other *candidate) bool { return s.alike(c, other) && other.Kind() == c.Kind() })
 	if at < 0 {
 		s.candidates = append(s.candidates, c)
-	} else if byRank(c, s.candidates[at]) < 0 {
+	} else if byRank(c, s.candidates[at]) < 0 && !s.candidates[at].tested {
 		s.candidates[at] = c
 	}
 }

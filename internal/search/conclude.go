@@ -38,11 +38,24 @@ func (s *search) conclude(found []*candidate, interrupted bool) (result.Result, 
 		out.Doubts = append(out.Doubts, fmt.Sprintf("%s (%d of the runs)", doubt.Text, runs))
 	}
 	slices.Sort(out.Doubts)
+	if s.control != nil {
+		out.NotCovered = s.gaps()
+		if s.TTL != 0 || !s.lock.Traits().Simulates {
+			out.TTL = s.control.TTL
+		}
+		if s.control.Unproven != "" {
+			out.Doubts = slices.Insert(out.Doubts, 0, s.control.Unproven)
+		}
+	}
 	switch {
 	case interrupted:
 		out.Doubts = append(out.Doubts, "the search was interrupted")
 	case s.stoppedEarly:
-		s.skip("the rest of the single faults, since the lock fails already; give a --budget to go on")
+		how := "give a --budget"
+		if s.FailFast {
+			how = "leave out --fail-fast"
+		}
+		s.skip("the rest of the single faults, since the lock fails already; " + how + " to go on")
 	case !s.tried.SweepComplete && len(out.Doubts) == 0:
 		out.Doubts = append(out.Doubts, fmt.Sprintf("the budget of %s ran out before every single fault was tried; give a larger --budget", s.Budget))
 	}
@@ -66,7 +79,7 @@ func (s *search) conclude(found []*candidate, interrupted bool) (result.Result, 
 func (s *search) present(c *candidate) (result.Finding, error) {
 	f, sc := c.Finding, c.scenario
 	f.Seed, f.Accepted, f.ReplayOn = sc.Seed, s.accepts(c), string(c.engine)
-	if f.Replays > 0 && f.Repeated == f.Replays {
+	if c.isSteady() {
 		f.ReplayOn = string(run.Live)
 	}
 	if f.History == nil {

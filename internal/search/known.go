@@ -63,3 +63,8 @@ func (k Known) covers(anomaly checker.Anomaly, trigger string) bool {
 	faults := strings.Split(trigger, "+")
 	return k.anomaly == anomaly && !slices.ContainsFunc(k.faults, func(f string) bool { return !slices.Contains(faults, f) })
 }
+
+// addsTo reports whether a trigger has all the faults of another.
+func addsTo(trigger, other string) bool {
+	return other == noTrigger || Known{faults: strings.Split(other, "+")}.covers("", trigger)
+}

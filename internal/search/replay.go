@@ -1,57 +1,61 @@
 package search
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"time"
 
+	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 )
+
+// replays is how often a counterexample is tried on the live engine.
+const replays = 5
+
+// mostUnsteady is how many counterexamples of one bug are replayed in the hope of one that always repeats.
+const mostUnsteady = 3
 
 // quick is a run that is worth its real time even for a finding that changes nothing.
 const quick = 3 * time.Second
 
 func (c *candidate) isQuick() bool { return c.History.Events[len(c.History.Events)-1].Time < quick }
 
+// replayAll replays one counterexample of each bug, and every finding that a stall may have faked.
 func (s *search) replayAll(ctx, timed context.Context, all []*candidate) error {
-	// What the summary tells is replayed first and alone, so that our own load does not spoil it.
-	var alone, together []*candidate
-	for _, c := range all {
-		switch {
-		case !s.worthReplaying(c, all):
-		case s.isFirstFailing(c, all) && c.isQuick():
-			alone = append(alone, c)
-		default:
-			together = append(together, c)
+	if s.Engine == run.Sim || s.endedProcess {
+		return nil
+	}
+	done := map[*candidate]bool{}
+	batch := func(width, times int, chosen func(*candidate) bool) error {
+		var some []*candidate
+		for _, c := range all {
+			if !done[c] && c.History != nil && timed.Err() == nil && chosen(c) {
+				some, done[c] = append(some, c), true
+			}
+		}
+		progress := result.Stage{Name: "replaying", Engine: string(run.Live), Planned: len(some) * times}
+		return s.step(ctx, timed, progress, width, func(i int) error { return s.replay(timed, some[i/times]) })
+	}
+	width := max(s.width(run.Live, s.Nodes)/2, 1)
+	// What can fail the lock goes first, and few at a time, so that our own load does not spoil it.
+	for range mostUnsteady {
+		covered := map[checker.Kind]bool{}
+		for _, c := range all {
+			covered[c.Kind()] = covered[c.Kind()] || c.isSteady() && !s.accepts(c)
+		}
+		err := batch(min(width, replays), replays, func(c *candidate) bool {
+			wanted := s.fails(c) && !covered[c.Kind()]
+			covered[c.Kind()] = covered[c.Kind()] || wanted
+			return wanted
+		})
+		if err != nil {
+			return err
 		}
 	}
-	batch := func(some []*candidate, width int) error {
-		if timed.Err() != nil {
-			return nil
-		}
-		progress := result.Stage{Name: "replaying", Engine: string(run.Live), Planned: len(some) * replays}
-		return s.step(ctx, timed, progress, width, func(i int) error { return s.replay(timed, some[i/replays]) })
-	}
-	if err := batch(alone, 1); err != nil {
-		return err
-	}
-	return batch(together, s.width(run.Live, s.Nodes)/2)
-}
-
-// worthReplaying spares the live engine a finding that takes long to see, unless it is
-// the first of a failing anomaly, and spares lockrig itself a lock that ends its process.
-func (s *search) worthReplaying(c *candidate, all []*candidate) bool {
-	if s.Engine == run.Sim || c.History == nil || s.endedProcess {
-		return false
-	}
-	return s.isFirstFailing(c, all) || c.needsReplays() || c.isQuick() && (c.Severity.AtLeast(s.FailOn) || c.engine == run.Sim)
-}
-
-// isFirstFailing reports whether a candidate is the first of an anomaly that can fail the lock.
-func (s *search) isFirstFailing(c *candidate, all []*candidate) bool {
-	first := slices.IndexFunc(all, func(other *candidate) bool { return other.Anomaly == c.Anomaly })
-	return c == all[first] && c.Severity.AtLeast(s.FailOn)
+	// A hang is worth its long wait, since it may be the lock's only flaw.
+	err := batch(width, run.FewestReplays, func(c *candidate) bool { return c.needsReplays() || c.Anomaly == checker.Crash })
+	return cmp.Or(err, batch(width, replays, func(c *candidate) bool { return c.engine == run.Sim && c.isQuick() && !s.fails(c) }))
 }
 
 func (s *search) replay(ctx context.Context, c *candidate) error {
@@ -73,14 +77,25 @@ func (s *search) replay(ctx context.Context, c *candidate) error {
 	return nil
 }
 
-// unconfirmed reports whether a live finding has to go, as one that a stall may have faked.
+// unconfirmed reports whether a finding has to go, as one that a stall may have faked.
 func (s *search) unconfirmed(c *candidate) bool {
-	if c.engine != run.Live {
-		return false
-	}
-	stands, doubt := run.Tally{Replays: c.Replays, Repeated: c.Repeated}.Confirm(c.Finding.Finding)
+	stands, doubt := c.confirm()
 	if doubt != "" && s.fails(c) {
 		s.doubts[result.Trouble{ID: result.Stalled, Text: doubt}]++
 	}
 	return !stands
+}
+
+// steadiestFirst orders findings by gravity, and violations by how well they repeat.
+func steadiestFirst(a, b *candidate) int {
+	share := func(c *candidate) float64 {
+		if c.Replays == 0 {
+			return 0.1 // It may still do better than one that never repeated.
+		}
+		return float64(c.Repeated) / float64(c.Replays)
+	}
+	if a.Severity != b.Severity || a.Severity != checker.Violation {
+		return result.GravestFirst(a.Finding, b.Finding)
+	}
+	return cmp.Or(cmp.Compare(share(b), share(a)), result.GravestFirst(a.Finding, b.Finding))
 }

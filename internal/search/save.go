@@ -13,20 +13,30 @@ import (
 )
 
 // Save writes the counterexample of each finding that is at least as grave as
-// mildest, and fills in its path and what replay says runs it again.
+// mildest, and fills in its path and what replay says runs it again. Findings
+// that differ only in their trigger are one bug, and share the first one's file.
 func Save(found []result.Finding, dir outdir.Dir, mildest checker.Severity, replay func(path string, engine run.Engine) string) error {
-	named := map[string]bool{}
+	type bug struct {
+		checker.Kind
+		accepted bool
+	}
+	named, saved := map[string]bool{}, map[bug]*result.Finding{}
 	for i := range found {
 		f := &found[i]
 		if !f.Severity.AtLeast(mildest) {
 			continue
 		}
+		if first := saved[bug{f.Kind(), f.Accepted}]; first != nil {
+			f.Scenario, f.Replay, f.Counterexample = first.Scenario, first.Replay, first.Counterexample
+			continue
+		}
+		saved[bug{f.Kind(), f.Accepted}] = f
 		name := string(f.Anomaly)
 		if f.Severity != checker.Violation {
 			name += "-" + string(f.Severity)
 		}
 		if named[name] {
-			name += "-" + f.Trigger
+			name += "-" + f.CauseID
 		}
 		named[name] = true
 		var err error

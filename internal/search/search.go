@@ -15,6 +15,7 @@ import (
 	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // Options steer a search. The zero value is the default search.
@@ -30,15 +31,12 @@ type Options struct {
 	FailOn checker.Severity
 	Shard  Shard
 	Accept []Known
+	// FailFast stops at the first finding that fails the lock.
+	FailFast bool
+	// Jobs is the most runs that go on at once. Left out, it depends on the engine and the subject.
+	Jobs int
 	// Progress, if set, is told of each run, from one goroutine at a time.
 	Progress func(Progress)
-}
-
-// Progress is how far a search has come.
-type Progress struct {
-	result.Stage
-	// Failing counts the distinct findings so far that fail the lock.
-	Failing int
 }
 
 const (
@@ -56,6 +54,8 @@ type search struct {
 	began  time.Time
 	// open says that the user gave a budget, so that the open-ended stages may use it up.
 	open bool
+	// stopExploring cancels the runs that look for more.
+	stopExploring func()
 
 	mu         sync.Mutex
 	tried      result.Tried
@@ -64,15 +64,21 @@ type search struct {
 	doubts     map[result.Trouble]int
 	notes      []string
 	server     string
+	// control is that of the latest plan.
+	control *run.Control
+	// aimed has the kinds of the single faults that were planned.
+	aimed map[nemesis.Kind]bool
 	// unshrunk counts the counterexamples that the budget left as they were.
 	unshrunk     int
 	stoppedEarly bool
+	// testing says that stopIfFailing is replaying a candidate.
+	testing bool
 	// endedProcess says that the lock ended a simulator's worker. Live, it would end lockrig.
 	endedProcess bool
 }
 
 func newSearch(runner *run.Runner, l *run.Lock, options Options) *search {
-	s := &search{Options: options, runner: runner, lock: l, began: time.Now(), open: options.Budget > 0, doubts: map[result.Trouble]int{}}
+	s := &search{Options: options, runner: runner, lock: l, began: time.Now(), open: options.Budget > 0, doubts: map[result.Trouble]int{}, aimed: map[nemesis.Kind]bool{}}
 	s.Budget, s.FailOn = cmp.Or(s.Budget, defaultBudget), cmp.Or(s.FailOn, checker.Violation)
 	s.tried.Faults, s.tried.Shard = map[string]int{}, s.Shard.String()
 	return s
@@ -83,7 +89,13 @@ func Verify(ctx context.Context, runner *run.Runner, l *run.Lock, options Option
 	s := newSearch(runner, l, options)
 	timed, cancel := context.WithDeadline(ctx, s.began.Add(s.Budget))
 	defer cancel()
-	err := s.explore(timed)
+	exploring, stop := context.WithCancel(timed)
+	defer stop()
+	s.stopExploring = stop
+	err := s.explore(exploring)
+	if exploring.Err() != nil && timed.Err() == nil {
+		s.stoppedEarly, err = !s.tried.SweepComplete, nil
+	}
 	if err != nil && timed.Err() == nil {
 		return result.Result{}, err
 	}
@@ -100,7 +112,7 @@ func Verify(ctx context.Context, runner *run.Runner, l *run.Lock, options Option
 
 func (s *search) explore(ctx context.Context) error {
 	simulated, err := s.exploreSim(ctx)
-	if err != nil || s.Engine == run.Sim || s.failing() > 0 || s.endedProcess {
+	if err != nil || s.Engine == run.Sim || s.failing() > 0 || s.endedProcess || simulated && s.control.Unproven != "" {
 		return err
 	}
 	live, err := s.plan(ctx, run.Live, s.TTL)
@@ -110,7 +122,7 @@ func (s *search) explore(ctx context.Context) error {
 	if simulated {
 		return s.revisitLive(ctx, live)
 	}
-	if s.tried.SweepComplete, err = s.sweep(ctx, live); err != nil || s.failing() > 0 {
+	if s.tried.SweepComplete, err = s.sweep(ctx, live); err != nil || s.failing() > 0 || live.control.Unproven != "" {
 		return err
 	}
 	if err := s.pairs(ctx, live, s.allowance(0.6, 24)); err != nil {
@@ -153,7 +165,7 @@ func (s *search) exploreSim(ctx context.Context) (bool, error) {
 		}
 		plans, complete = append(plans, p), complete && whole
 	}
-	if s.tried.SweepComplete = complete; s.failing() > 0 {
+	if s.tried.SweepComplete = complete; s.failing() > 0 || s.control.Unproven != "" {
 		return true, nil
 	}
 	share := 0.15

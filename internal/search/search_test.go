@@ -60,14 +60,14 @@ func TestALateCleanUpIsFoundShrunkAndSeenAgainLive(t *testing.T) {
 	s := newSearch(runner, builtIn(t, "redsync"), Options{TTL: scenario.DefaultTTL})
 	l := firstCandidate(t, s, checker.WrongOwnerDelete)
 	require.NotNil(t, l)
-	require.NoError(t, s.shrink(t.Context(), l))
+	require.NoError(t, s.shrink(t.Context(), l, shrink.Smaller, 1))
 	assert.Len(t, l.scenario.Faults, 1)
 	assert.Contains(t, l.Cause, "earlier attempt")
 	for _, smaller := range shrink.Smaller(l.scenario) {
 		if smaller.Validate() == nil {
-			kept, err := s.keeps(t.Context(), new(*l), smaller)
+			kept, err := s.shownBy(t.Context(), *l, smaller)
 			require.NoError(t, err)
-			assert.False(t, kept, "%+v shows it too", smaller)
+			assert.Nil(t, kept, "%+v shows it too", smaller)
 		}
 	}
 	// redsync gives each try a twentieth of the lease, which a busy machine needs to be long.

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"time"
 
 	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
@@ -13,6 +14,7 @@ type stage struct {
 	engine run.Engine
 	// index is its place in what was tried.
 	index int
+	began time.Time
 }
 
 func (s *search) begin(name string, p *plan, planned int) *stage {
@@ -20,7 +22,7 @@ func (s *search) begin(name string, p *plan, planned int) *stage {
 	defer s.mu.Unlock()
 	s.Nodes = p.base.Nodes
 	s.tried.Stages = append(s.tried.Stages, result.Stage{Name: name, Engine: string(p.engine), TTL: p.base.TTL, Planned: planned})
-	return &stage{p.engine, len(s.tried.Stages) - 1}
+	return &stage{p.engine, len(s.tried.Stages) - 1, time.Now()}
 }
 
 // try runs a scenario and keeps what it finds. Order ranks it within its stage.
@@ -35,8 +37,12 @@ func (s *search) try(ctx context.Context, st *stage, order int, sc scenario.Scen
 			return res, err
 		}
 		last := st.engine == run.Sim || tries == run.LiveTries || res.Unfired == 0 && res.Trouble.ID == 0
-		if s.count(st, order, sc, res, last); last {
-			return res, nil
+		s.count(st, order, sc, res, last)
+		if s.FailFast {
+			err = s.stopIfFailing(ctx)
+		}
+		if last || err != nil {
+			return res, err
 		}
 	}
 }
@@ -49,7 +55,7 @@ func (s *search) count(st *stage, order int, sc scenario.Scenario, res result.Re
 		s.tried.Faults[kind] += n
 	}
 	for _, f := range res.Findings {
-		s.follow(&candidate{Finding: f, scenario: sc, engine: st.engine, rank: [2]int{st.index, order}})
+		s.follow(&candidate{Finding: f, scenario: sc, engine: st.engine, harms: res.Harms(), rank: [2]int{st.index, order}})
 	}
 	if !last {
 		return
@@ -61,13 +67,11 @@ func (s *search) count(st *stage, order int, sc scenario.Scenario, res result.Re
 	if first := order == 0 && len(sc.Faults) == 0; first {
 		// The plainest script of all has to show something.
 		for _, doubt := range res.Doubts {
-			if t := (result.Trouble{Text: doubt}); doubt != res.Trouble.Text {
+			if t := (result.Trouble{Text: doubt}); doubt != res.Trouble.Text && s.control.Unproven == "" {
 				s.doubts[t] = 1
 			}
 		}
 	}
 	s.tried.Stages[st.index].Runs++
-	if s.Progress != nil {
-		s.Progress(Progress{s.tried.Stages[st.index], s.countFailing()})
-	}
+	s.showProgress(s.tried.Stages[st.index], st.began)
 }

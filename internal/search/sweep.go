@@ -37,7 +37,7 @@ func (s *search) plan(ctx context.Context, engine run.Engine, ttl time.Duration)
 		return p, nil
 	}
 	s.note(control.Notes...)
-	s.server = control.Server
+	s.server, s.control = control.Server, control
 	all := slices.DeleteFunc(generate.Scripts(control.Profile, base.Nodes), func(sc generate.Script) bool { return !s.canDo(p, sc.Plain(base).Faults...) })
 	if !control.Granted {
 		// There is nothing to aim at, but the probe can still tell why.
@@ -47,18 +47,17 @@ func (s *search) plan(ctx context.Context, engine run.Engine, ttl time.Duration)
 	st := s.begin("scripts", p, len(all))
 	err = s.each(ctx, engine, func(i int) bool { return i < len(all) }, func(i int) error {
 		res, err := s.try(ctx, st, i, all[i].Plain(base), result.KeepHistory)
-		if err != nil || res.History == nil || !control.Granted {
+		// Live, a lock that does not work is not worth a sweep.
+		if err != nil || res.History == nil || !control.Granted || control.Unproven != "" && engine == run.Live {
 			return err
 		}
 		aimed[i] = slices.DeleteFunc(all[i].Singles(base, res.History), func(sc scenario.Scenario) bool { return !s.canDo(p, sc.Faults...) })
 		return s.checkPinned(ctx, st, all[i].Plain(base), res.HistoryHash)
 	})
-	// Scripts take turns, so that a short budget sees some of each.
-	for turn := 0; slices.ContainsFunc(aimed, func(cases []scenario.Scenario) bool { return turn < len(cases) }); turn++ {
-		for _, cases := range aimed {
-			if turn < len(cases) {
-				p.singles = append(p.singles, cases[turn])
-			}
+	p.singles = generate.Order(aimed)
+	for _, sc := range p.singles {
+		if s.Shard.has(sc) {
+			s.aimed[sc.Faults[len(sc.Faults)-1].Do] = true
 		}
 	}
 	return p, err
@@ -113,7 +112,7 @@ func (s *search) sweep(ctx context.Context, p *plan) (bool, error) {
 			s.doubts[result.Trouble{Text: "too many faults did not fire"}] += int(n)
 		}
 	}
-	return p.control.Granted && int(done.Load()) == len(mine), err
+	return p.control.Unproven == "" && p.control.Granted && int(done.Load()) == len(mine), err
 }
 
 // sample tries the single faults that only the live engine can do, and then others at random.

@@ -60,7 +60,7 @@ type Group struct {
 // Abilities are the optional parts of the contract that a lock has.
 type Abilities struct {
 	Waits, Extends, Fences, SignalsLoss, Renews bool
-	Pauses, Cancels                             bool
+	Pauses, Cancels, Threads, Clock             bool
 }
 
 // NewClient adds a client, which does nothing until it is attached to a process.

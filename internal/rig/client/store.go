@@ -21,8 +21,11 @@ type StoreStats struct {
 
 // fencedScript reads a key, or writes it if there is a value. Reads raise the
 // mark too: otherwise a stale write could land between a newer holder's read and its write.
+// Above 2^53 two tokens may be one Lua number, and their digits decide.
 const fencedScript = `
-if tonumber(ARGV[1]) < tonumber(redis.call('GET', KEYS[2]) or ARGV[1]) then
+local token, mark = ARGV[1], redis.call('GET', KEYS[2]) or ARGV[1]
+local a, b = tonumber(token), tonumber(mark)
+if a < b or a == b and token < mark then
 	return redis.error_reply('FENCED stale token')
 end
 redis.call('SET', KEYS[2], ARGV[1])

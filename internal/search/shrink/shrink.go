@@ -9,45 +9,43 @@ import (
 	"github.com/lockrig/lockrig/workload"
 )
 
-// Minimize takes faults, clients and steps away until none can go. Keeps runs a
-// smaller scenario and says whether it is as good; its error ends the shrinking.
-func Minimize(s scenario.Scenario, keeps func(scenario.Scenario) (bool, error)) error {
+// Minimize applies reductions until none is left. Pick runs the first few of some smaller
+// scenarios, and gives the index of the first that is as good, or else how many it tried.
+func Minimize(s scenario.Scenario, reductions func(scenario.Scenario) []scenario.Scenario, pick func([]scenario.Scenario) (i int, kept bool, err error)) error {
 	// A pass goes on from where it last succeeded, and the last pass finds nothing.
-	for next, shrunk := 0, false; ; {
-		candidates := Smaller(s)
-		if next >= len(candidates) {
-			if !shrunk {
+	for next, again := 0, false; ; {
+		smaller := slices.DeleteFunc(reductions(s), func(c scenario.Scenario) bool { return c.Validate() != nil })
+		if next >= len(smaller) {
+			if !again {
 				return nil
 			}
-			next, shrunk = 0, false
+			next, again = 0, false
 			continue
 		}
-		kept := candidates[next].Validate() == nil
-		if kept {
-			var err error
-			if kept, err = keeps(candidates[next]); err != nil {
-				return err
-			}
+		i, kept, err := pick(smaller[next:])
+		if err != nil {
+			return err
 		}
-		if kept {
-			s, shrunk = candidates[next], shrunk || next > 0
-		} else {
-			next++
+		if next += i; kept {
+			s, again = smaller[next], again || next > 0
 		}
 	}
 }
 
 // Smaller lists each scenario that is one reduction away, the largest reductions first.
 func Smaller(s scenario.Scenario) []scenario.Scenario {
-	return slices.Concat(fewerFaults(s), fewerClients(s), fewerSteps(s), lessContention(s))
+	return slices.Concat(FewerFaults(s), fewerClients(s), fewerSteps(s), lessContention(s))
 }
 
 func without[T any](items []T, i int) []T { return slices.Delete(slices.Clone(items), i, i+1) }
 
-func fewerFaults(s scenario.Scenario) (all []scenario.Scenario) {
+// FewerFaults lists the reductions that change what triggers a finding, and those of the lease and the nodes.
+func FewerFaults(s scenario.Scenario) (all []scenario.Scenario) {
 	for i := range s.Faults {
 		c := s
-		c.Faults = without(s.Faults, i)
+		if c.Faults = without(s.Faults, i); len(c.Faults) == 0 {
+			c.Workload.Script = withoutFaultCues(s.Workload.Script, s.Faults[i])
+		}
 		all = append(all, c)
 	}
 	if s.TTL > scenario.DefaultTTL {
@@ -65,6 +63,24 @@ func fewerFaults(s scenario.Scenario) (all []scenario.Scenario) {
 		}
 	}
 	return all
+}
+
+// withoutFaultCues has the clients that waited for the last fault wait for the
+// event just before it instead. With no fault they would not wait at all, and the story would hang on a race.
+func withoutFaultCues(script workload.Script, gone nemesis.Fault) workload.Script {
+	granted := workload.Step{Verb: workload.After, Name: gone.Client, Cue: workload.Acquires}
+	script = slices.Clone(script)
+	for i, role := range script {
+		steps := slices.Clone(role.Steps)
+		at := slices.IndexFunc(steps, func(step workload.Step) bool { return step.Cue == workload.Fault })
+		if at >= 0 && gone.Client != "" && gone.Client != role.Client && !slices.Contains(steps[:at], granted) {
+			// A later one would wait for a second grant.
+			steps = slices.DeleteFunc(steps, func(step workload.Step) bool { return step == granted })
+			steps[at] = granted
+		}
+		script[i].Steps = slices.DeleteFunc(steps, func(step workload.Step) bool { return step.Cue == workload.Fault })
+	}
+	return script
 }
 
 func fewerClients(s scenario.Scenario) (all []scenario.Scenario) {
@@ -86,7 +102,7 @@ func fewerClients(s scenario.Scenario) (all []scenario.Scenario) {
 func fewerSteps(s scenario.Scenario) (all []scenario.Scenario) {
 	for i, role := range slices.Backward(s.Workload.Script) {
 		for j, step := range slices.Backward(role.Steps) {
-			if step.Verb == workload.After && j < len(role.Steps)-1 && (step.Cue != workload.Fault || len(s.Faults) > 0) {
+			if step.Verb == workload.After && j < len(role.Steps)-1 {
 				continue
 			}
 			// A client releases at the end anyway, and the story is clearer if it says so.

@@ -1,0 +1,48 @@
+package search
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/lockrig/lockrig/internal/result"
+	"github.com/lockrig/lockrig/internal/run"
+	"github.com/lockrig/lockrig/nemesis"
+)
+
+// gaps says what the verdict is silent about, and how to have each tried.
+func (s *search) gaps() []result.Gap {
+	c, gaps := s.control, []result.Gap{}
+	add := func(missing bool, what, why, how string) {
+		if missing {
+			gaps = append(gaps, result.Gap{What: what, Why: why, How: how})
+		}
+	}
+	declare := func(ability, inGo string) string {
+		if s.lock.Traits().Declares {
+			return fmt.Sprintf("list %q among what the adapter can do, as the files from lockrig init do", ability)
+		}
+		return inGo
+	}
+	add(!c.Threads, "threads", "two threads that share one lock object were never rivals", declare("threads", "give locktest.Threads()"))
+	add(!c.Cancels, "cancel", "no call was cancelled half-way", declare("cancel", ""))
+	add(!c.Clock, "clock", "no client's wall clock was offset or stepped", declare("clock", "read the time from Env.Now, and give locktest.Clock()"))
+	add(true, "app", "how your application uses the lock was not tested: it can still release too soon, or read before it locks", "lockrig verify --app FILE")
+	add(true, "sentinel", "there was no Sentinel election, and the client's own failover code did not run", "--topology sentinel")
+	add(true, "cluster", "there was no Cluster, and no slot moved", "--topology cluster")
+	add(c.NoWitness != "", "witness", c.NoWitness, "use a server that allows MONITOR and keyspace events, and a key that goes with its release")
+	add(s.Engine == run.Sim, "live", "no real server or socket was used", "leave out --engine sim")
+	if idle := s.idleKinds(); s.tried.SweepComplete && idle != nil {
+		add(true, "faults", strings.Join(idle, ", ")+" had no effect in any run", "run again on a quieter machine, or with a longer --ttl")
+	}
+	return gaps
+}
+
+// idleKinds lists the kinds of the sweep that were never felt.
+func (s *search) idleKinds() (idle []string) {
+	for _, kind := range nemesis.Kinds() {
+		if s.aimed[kind] && s.tried.Faults[string(kind)] == 0 && s.Shard.Count == 0 {
+			idle = append(idle, string(kind))
+		}
+	}
+	return idle
+}
