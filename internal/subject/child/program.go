@@ -41,7 +41,7 @@ type program struct {
 func spawn(pool *Pool) (*program, error) {
 	p := &program{pool: pool, pending: map[int64]*call{}, written: make(chan struct{}), ended: make(chan struct{})}
 	close(p.written)
-	cmd := shell(pool.command)
+	cmd := process.Shell(pool.command)
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err

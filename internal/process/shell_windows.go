@@ -1,11 +1,12 @@
-package child
+package process
 
 import (
 	"os/exec"
 	"syscall"
 )
 
-func shell(command string) *exec.Cmd {
+// Shell is a command line for the system's shell.
+func Shell(command string) *exec.Cmd {
 	cmd := exec.Command("cmd.exe")
 	// cmd.exe does not understand the quoting that os/exec gives to arguments.
 	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /D /S /C "` + command + `"`}
