@@ -25,17 +25,14 @@ func Redlock(env Env) (Locker, error) {
 }
 
 func onFirstNode(env Env, build func(redis.UniversalClient, time.Duration) (*Mutex, error)) (Locker, error) {
-	env.Nodes = env.Nodes[:1]
+	env.Nodes = env.Nodes[:min(1, len(env.Nodes))]
 	return own(env, func(clients []redis.UniversalClient, ttl time.Duration) (*Mutex, error) {
 		return build(clients[0], ttl)
 	})
 }
 
 func own(env Env, build func([]redis.UniversalClient, time.Duration) (*Mutex, error)) (Locker, error) {
-	var o owner
-	for _, node := range env.Nodes {
-		o.clients = append(o.clients, node.Client())
-	}
+	o := owner{clients: env.Clients()}
 	var err error
 	if o.Mutex, err = build(o.clients, env.TTL); err != nil {
 		return nil, errors.Join(err, o.Close())

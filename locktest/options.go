@@ -10,6 +10,7 @@ import (
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/internal/search"
 	"github.com/lockrig/lockrig/internal/suggest"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 type config struct {
@@ -35,6 +36,12 @@ func Nodes(n int) Option {
 		}
 		return nil
 	}
+}
+
+// Topology runs the lock on real servers with replicas and elections: "replica",
+// "sentinel" or "cluster". Its factory gets the right client from [lock.Env.Client].
+func Topology(t nemesis.Topology) Option {
+	return func(c *config) error { return c.options.Topology.UnmarshalText([]byte(t)) }
 }
 
 // TTL tries only this lease. Otherwise it is 250 ms, and 10 s too in the simulator.

@@ -40,6 +40,15 @@ const (
 	RestartAOF   Kind = "restart-aof"
 	Stop         Kind = "stop"
 	Failover     Kind = "failover"
+
+	LagReplica     Kind = "lag-replica"
+	StallReplica   Kind = "stall-replica"
+	KillPrimary    Kind = "kill-primary"
+	IsolatePrimary Kind = "isolate-primary"
+	RestartPrimary Kind = "restart-primary"
+	StopSentinel   Kind = "stop-sentinel"
+	StaleSentinel  Kind = "stale-sentinel"
+	MoveSlot       Kind = "move-slot"
 )
 
 var halfLease, pastLease = span.TTLs(0.5), span.TTLs(1.2)
@@ -107,6 +116,27 @@ var table = []Traits{
 		Kind: Failover, Target: OnServer, Effect: ReplacesServer, Words: "a lagging replica promoted", Needs: NeedsReplica, LosesData: true, StopsServer: true, Once: true,
 		Samples: []Fault{{}},
 	},
+
+	{
+		Kind: LagReplica, Target: OnServer, Ending: WhenHealed, Words: "replication lags", Needs: NeedsTopology, requires: withDelay,
+		draw: func(f *Fault, d dice) { f.Delay = d.leases(0.05, 1.3) },
+	},
+	{Kind: StallReplica, Target: OnServer, Ending: WhenHealed, Words: "replication stalls", Needs: NeedsTopology},
+	{
+		Kind: KillPrimary, Target: OnServer, Ending: WhenHealed, Words: "primary killed, to come back as a replica", Needs: NeedsTopology,
+		LosesData: true, StopsServer: true, Once: true,
+	},
+	{
+		Kind: IsolatePrimary, Target: OnServer, Ending: WhenHealed, Words: "primary cut off with one client, and replaced", Needs: NeedsTopology,
+		LosesData: true, StopsServer: true, Once: true,
+	},
+	{
+		Kind: RestartPrimary, Target: OnServer, Words: "primary restarted empty, and copied by its replica", Needs: NeedsTopology,
+		LosesData: true, StopsServer: true, Once: true,
+	},
+	{Kind: StopSentinel, Target: OnServer, Ending: WhenHealed, Words: "the first sentinel is down", Needs: NeedsSentinel},
+	{Kind: StaleSentinel, Target: OnServer, Ending: WhenHealed, Words: "the first sentinel hears no news", Needs: NeedsSentinel},
+	{Kind: MoveSlot, Target: OnServer, Ending: WhenHealed, Words: "the lock's slot moves to another shard", Needs: NeedsCluster, Once: true},
 }
 
 // Kinds lists every kind.

@@ -81,6 +81,10 @@ const (
 	NeedsPause   Need = "pause"
 	NeedsCancel  Need = "cancel"
 	NeedsReplica Need = "replica"
+
+	NeedsTopology Need = "topology"
+	NeedsSentinel Need = "sentinel"
+	NeedsCluster  Need = "cluster"
 )
 
 // parameters is a set of a Fault's optional fields.

@@ -41,7 +41,7 @@ func known[S ~string, P interface {
 func (f Fault) misplaced(t Traits) string {
 	onStore, onCommand := slices.Contains(f.Node, history.Store), t.Target == OnCommand || t.DuringCall
 	switch {
-	case f.Client == "" && (t.Target == OnCommand || t.Target == OnClient || f.Call != ""):
+	case f.Client == "" && (t.Target == OnCommand || t.Target == OnClient || f.Do == IsolatePrimary || f.Call != ""):
 		return `needs a "client"`
 	case f.Client == "" && f.Until != "" && f.Until != Expired:
 		return `needs a "client" to tell who is the rival`

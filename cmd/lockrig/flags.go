@@ -15,6 +15,7 @@ import (
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/internal/suggest"
+	"github.com/lockrig/lockrig/nemesis"
 	"github.com/lockrig/lockrig/span"
 )
 
@@ -80,11 +81,12 @@ func one(what string) cobra.PositionalArgs {
 
 // setup is the flags that say where run and verify run a lock.
 type setup struct {
-	exec    string
-	engine  run.Engine
-	servers live.Config
-	nodes   int
-	seed    int64
+	exec     string
+	engine   run.Engine
+	servers  live.Config
+	nodes    int
+	topology nemesis.Topology
+	seed     int64
 }
 
 // betweenURLs is a comma that another URL follows, and so not one inside a password.
@@ -103,6 +105,7 @@ func (s *setup) register(cmd *cobra.Command, engineUsage string) {
 	})
 	flags.StringVar(&s.servers.Toxiproxy, "toxiproxy", "", "use the running toxiproxy whose API is at this `URL`")
 	flags.IntVar(&s.nodes, "nodes", 0, "use `N` independent Redis nodes (default: 1, 5 for a built-in quorum lock, or all of --redis)")
+	choiceFlag(cmd, &s.topology, "topology", "use real servers with replicas and elections (default: independent nodes)", nemesis.Replica, nemesis.Sentinel, nemesis.Cluster)
 	flags.Int64Var(&s.seed, "seed", 0, "draw all that is random from the seed `N`")
 }
 
@@ -111,6 +114,8 @@ func (s *setup) validate(cmd *cobra.Command) error {
 	switch {
 	case cmd.Flags().Changed("nodes") && (s.nodes < 1 || s.nodes > scenario.MostNodes):
 		return fmt.Errorf("--nodes must be from 1 to %d", scenario.MostNodes)
+	case s.topology != "" && s.nodes > 1:
+		return errors.New("--topology and --nodes exclude each other: a topology is one node")
 	case given > scenario.MostNodes:
 		return fmt.Errorf("--redis takes at most %d servers", scenario.MostNodes)
 	case cmd.Flags().Changed("exec") && strings.TrimSpace(s.exec) == "":
@@ -131,6 +136,9 @@ func (s *setup) replay(scenario string, engine run.Engine, more ...string) strin
 	words := []string{"lockrig", "run", scenario}
 	if s.exec != "" {
 		words = append(words, "--exec", s.exec)
+	}
+	if s.topology != "" {
+		words = append(words, "--topology", string(s.topology))
 	}
 	if engine == run.Sim {
 		words = append(words, "--engine", string(engine))

@@ -113,6 +113,7 @@ func (p *player) request(cmd *cobra.Command, name string) (req run.Request, err 
 	if err != nil {
 		return req, err
 	}
+	s.Topology = cmp.Or(p.topology, s.Topology)
 	if s.Nodes = cmp.Or(p.nodes, s.Nodes); len(p.ttls) > 0 {
 		s.TTL = p.ttls[0]
 	}

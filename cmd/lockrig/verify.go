@@ -80,6 +80,7 @@ func (v *verifier) run(cmd *cobra.Command, names []string) (err error) {
 		return err
 	}
 	v.options.Engine, v.options.Nodes, v.options.Seed, v.options.FailOn = v.engine, v.nodes, v.seed, v.failOn
+	v.options.Topology = v.topology
 	runner := run.New(v.servers)
 	var broken bool
 	for _, l := range locks {

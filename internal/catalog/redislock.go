@@ -17,12 +17,12 @@ const redislockModule = "github.com/bsm/redislock"
 // redislockLocker is bsm/redislock on the first node. The library states no deadline.
 type redislockLocker struct {
 	library *redislock.Client
-	client  *redis.Client
+	client  redis.UniversalClient
 	ttl     time.Duration
 }
 
 func newRedislock(env lock.Env) (lock.Locker, error) {
-	client := env.Nodes[0].Client()
+	client := env.Client()
 	return redislockLocker{library: redislock.New(client), client: client, ttl: env.TTL}, nil
 }
 

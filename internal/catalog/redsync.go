@@ -19,16 +19,14 @@ const redsyncModule = "github.com/go-redsync/redsync/v4"
 // redsyncLocker is redsync with its default options, but for the expiry.
 type redsyncLocker struct {
 	library *redsync.Redsync
-	clients []*redis.Client
+	clients []redis.UniversalClient
 	ttl     time.Duration
 }
 
 func newRedsync(env lock.Env) (lock.Locker, error) {
-	l := redsyncLocker{ttl: env.TTL}
+	l := redsyncLocker{clients: env.Clients(), ttl: env.TTL}
 	var pools []redsyncredis.Pool
-	for _, node := range env.Nodes {
-		client := node.Client()
-		l.clients = append(l.clients, client)
+	for _, client := range l.clients {
 		pools = append(pools, goredis.NewPool(client))
 	}
 	l.library = redsync.New(pools...)

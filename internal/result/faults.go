@@ -43,7 +43,7 @@ func countFaults(h *history.History) (effective map[string]int, unfired int) {
 	for _, f := range firings {
 		switch {
 		case f.idle:
-		case f.traits.LosesData && h.Header.KeysPerNode > 0 && !f.spansOneOf(losses):
+		case f.traits.LosesData && !f.traits.Kind.OnTopology() && h.Header.KeysPerNode > 0 && !f.spansOneOf(losses):
 		case f.traits.Target == nemesis.OnLink && f.client != "" && !f.met(traffic[f.client]):
 		default:
 			effective[string(f.traits.Kind)]++

@@ -19,19 +19,18 @@ import (
 	"github.com/lockrig/lockrig/internal/rig/witness"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/lock"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // An Engine is the network and the servers of one run. Nodes count from one,
-// and the store is [history.Store]. Connect, and every callback, runs with the
+// and the store is [history.Store]. Every callback runs with the
 // loop's lock held; the other methods are called as jobs of the loop.
 type Engine interface {
 	// Names gives the engine's and the server's.
 	Names() (engine, server string)
-	// Listen opens the client's link to a node. Each connection that the client
-	// makes goes to accept, as for [tap.Client.Accept].
-	Listen(client string, node int, accept func(sender tap.End) tap.End) (addr string, dial Dial, err error)
-	// Connect opens a connection over that link, as for [tap.Config].
-	Connect(client string, node int, replies tap.End) tap.End
+	// Listen opens the client's link to each endpoint of a node. Each connection
+	// that the client makes goes to accept, as for [tap.Client.Accept].
+	Listen(client string, node int, accept func(tap.Route, tap.Conn) tap.Conn) (Access, error)
 	AddToxic(client string, node int, toxic inject.Toxic) (remove func() error, err error)
 
 	// Watch starts the witness. An error that wraps ErrBlind lets the run go on without.
@@ -45,6 +44,26 @@ type Engine interface {
 	Stop(node int) error
 	Start(node int, keepData bool) error
 	Failover(node int) error
+	// Disturb does a fault of a topology. Undo is nil if it had no effect.
+	Disturb(node int, f GroupFault) (undo func() error, err error)
+}
+
+// Access is how one client reaches a node.
+type Access struct {
+	// Addrs are its one address, its sentinels or the seeds of its cluster.
+	Addrs []string
+	// Master is the name under which its sentinels know it.
+	Master string
+	Dial   Dial
+}
+
+// A GroupFault is a fault that needs a topology, with its spans worked out.
+type GroupFault struct {
+	Do     nemesis.Kind
+	Client string
+	Delay  time.Duration
+	// Keys are those that the lock has or is about to make, as far as is known.
+	Keys []string
 }
 
 // Dial makes a client's connection.
@@ -91,7 +110,8 @@ func (e *UnsupportedError) Error() string {
 }
 
 // node gives go-redis's defaults, hidden retries and all, but for what is noted.
-func node(addr string, dial Dial) lock.Node {
+func node(a Access) lock.Node {
+	addr, dial := a.Addrs[0], a.Dial
 	return lock.Node{Addr: addr, Dial: dial, Options: &redis.Options{
 		Addr:   addr,
 		Dialer: dial,

@@ -1,16 +1,13 @@
 package rig
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/lockrig/lockrig/internal/rig/inject"
 	"github.com/lockrig/lockrig/internal/rig/witness"
 	"github.com/lockrig/lockrig/nemesis"
-	"github.com/lockrig/lockrig/span"
 )
 
 // The methods of this file make a rig the [inject.World].
@@ -19,16 +16,22 @@ func (r *rig) HasKeys(client string) bool {
 	return slices.ContainsFunc(r.ledgers, func(l *witness.Ledger) bool { return l.Has(client) })
 }
 
-func (r *rig) Apply(f nemesis.Fault, done func(undo func(undone func()))) {
+func (r *rig) Apply(f nemesis.Fault, key string, done func(inject.Undo)) {
+	if f.Do.OnTopology() {
+		r.applyToGroup(f, key, done)
+		return
+	}
 	nodes := f.Nodes(r.Scenario.Nodes)
 	undo := func(undone func()) { undone() }
 	switch f.Do {
 	case nemesis.FlushScripts:
 		r.onRunning(f, nodes, func(n int) error { return r.engine.Do(n, "SCRIPT", "FLUSH") })
 	case nemesis.Evict, nemesis.ClockJump:
-		r.job(f, func() error { return r.sync(nodes) }, func() {
-			r.age(f, nodes)
-			r.job(f, func() error { return r.sync(nodes) }, func() { done(undo) })
+		r.age(f, nodes, func(changed bool) {
+			if !changed {
+				undo = nil
+			}
+			done(undo)
 		})
 		return
 	case nemesis.Stop:
@@ -73,29 +76,6 @@ func (r *rig) running(nodes []int) []int {
 func (r *rig) onRunning(f nemesis.Fault, nodes []int, work func(node int) error) {
 	for _, n := range r.running(nodes) {
 		r.job(f, func() error { return work(n) }, nil)
-	}
-}
-
-// ageScript takes ARGV[1] ms off each key's TTL, as a jump of the clock does.
-const ageScript = `
-for _, key in ipairs(KEYS) do
-	local left = redis.call('PTTL', key)
-	if left >= 0 then redis.call('PEXPIRE', key, left - ARGV[1]) end
-end`
-
-// age evicts the lock's keys or brings their expiry closer. The witness sees a stranger do it.
-func (r *rig) age(f nemesis.Fault, nodes []int) {
-	by := cmp.Or(f.By, span.TTLs(1)).Of(r.Scenario.TTL)
-	for _, n := range nodes {
-		keys := r.ledgers[n-1].Keys()
-		if len(keys) == 0 {
-			continue
-		}
-		command := append([]string{"DEL"}, keys...)
-		if f.Do == nemesis.ClockJump {
-			command = slices.Concat([]string{"EVAL", ageScript, strconv.Itoa(len(keys))}, keys, []string{strconv.FormatInt(by.Milliseconds(), 10)})
-		}
-		r.onRunning(f, []int{n}, func(n int) error { return r.engine.Do(n, command...) })
 	}
 }
 

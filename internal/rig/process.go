@@ -17,9 +17,10 @@ const startLimit = 4 * time.Minute
 
 // A process is one instance of the subject, with its links and the client that calls it.
 type process struct {
-	name   string
-	wire   *tap.Client
-	nodes  []lock.Node
+	name string
+	wire *tap.Client
+	// env has its links.
+	env    lock.Env
 	store  *lock.Node
 	client *client.Client
 	// subject is nil until the process has started, and stays so if it could not.
@@ -34,14 +35,14 @@ func (r *rig) link(p *process) error {
 		numbers = append(numbers, history.Store)
 	}
 	for _, n := range numbers {
-		addr, dial, err := r.engine.Listen(p.name, n, func(sender tap.End) tap.End { return p.wire.Accept(n, sender) })
+		access, err := r.engine.Listen(p.name, n, p.wire.Accept)
 		if err != nil {
 			return err
 		}
 		if n == history.Store {
-			p.store = new(node(addr, dial))
+			p.store = new(node(access))
 		} else {
-			p.nodes = append(p.nodes, node(addr, dial))
+			give(&p.env, r.Scenario.Topology, access)
 		}
 	}
 	return nil
@@ -63,7 +64,8 @@ func (r *rig) startAll(processes []*process) bool {
 }
 
 func (r *rig) start(p *process) {
-	started, err := r.subject.Start(r.ctx, lock.Env{TTL: r.Scenario.TTL, Nodes: p.nodes})
+	p.env.TTL = r.Scenario.TTL
+	started, err := r.subject.Start(r.ctx, p.env)
 	r.loop.Lock()
 	defer r.loop.Unlock()
 	p.ready = true
@@ -80,7 +82,7 @@ func (r *rig) start(p *process) {
 	case r.injector.InForce() && !subject.IsSetUpError(err):
 		p.client.Fail("it did not start under a fault: " + err.Error())
 	default:
-		r.fail(fmt.Errorf("%w: %w", ErrNotStarted, err))
+		r.fail(fmt.Errorf("%w: %w%s", ErrNotStarted, err, startHint(r.Scenario.Topology)))
 	}
 }
 

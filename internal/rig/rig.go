@@ -59,11 +59,15 @@ func Run(ctx context.Context, l *loop.Loop, engine Engine, under subject.Subject
 	defer r.abort()
 	r.group = &client.Group{Spec: s.Workload, Loop: l, Rig: r, TTL: s.TTL, Seed: s.Seed, Prefix: job.Prefix}
 	r.tap = tap.New(tap.Config{
-		Loop: l, Run: job.Prefix, Connect: engine.Connect, Record: r.Record, Refused: r.refused,
+		Loop: l, Run: job.Prefix, Record: r.Record, Refused: r.refused, Fail: r.fail,
 		Intercept: func(request inject.Request) { r.injector.Intercept(request) },
 	})
 	for n := range s.Nodes {
 		r.ledgers = append(r.ledgers, witness.NewLedger(n+1, r.lockOf, r.Record))
+		r.ledgers[n].Prefix = job.Prefix
+	}
+	if job.Profile != nil {
+		r.tap.Remember(job.Profile.Scripts)
 	}
 	for _, name := range append(s.Workload.Clients(), workload.Probe) {
 		r.byName[name] = &process{name: name, wire: r.tap.Client(name)}

@@ -29,13 +29,15 @@ type Control struct {
 	NoWitness              string
 	blind, crashed, oddTTL bool
 	label                  string
+	topology               nemesis.Topology
 	engineRefuses          func(nemesis.Kind) error
 }
 
 type controlKey struct {
-	engine Engine
-	nodes  int
-	ttl    time.Duration
+	engine   Engine
+	nodes    int
+	ttl      time.Duration
+	topology nemesis.Topology
 }
 
 // Unsimulated reports, of a simulated control run, whether the lock needs the live engine. One that
@@ -61,23 +63,24 @@ func (r *Runner) control(ctx context.Context, l *Lock, key controlKey) (*Control
 		return nil, err
 	}
 	c.TTL, c.label, c.engineRefuses = cmp.Or(c.TTL, key.ttl), l.Label, sim.Refuses
+	c.topology = key.topology
 	if key.engine == Live {
-		lab, err := r.openLab(ctx)
+		pool, err := r.openPool(ctx)
 		if err != nil {
 			return nil, err
 		}
-		c.engineRefuses = lab.Refuses
+		c.engineRefuses = pool.Refuses
 	}
 	if l.controls == nil {
 		l.controls = map[controlKey]*Control{}
 	}
-	l.controls[key], l.controls[controlKey{key.engine, key.nodes, c.TTL}] = c, c
+	l.controls[key], l.controls[controlKey{key.engine, key.nodes, c.TTL, key.topology}] = c, c
 	return c, nil
 }
 
 // learn makes a control run, and makes it again while it may be the machine that spoils it.
 func (r *Runner) learn(ctx context.Context, l *Lock, key controlKey) (*Control, error) {
-	s := scenario.Scenario{Name: "control", Lock: l.Name, Nodes: key.nodes, TTL: key.ttl, Workload: rig.Control(!l.Traits().Declares)}
+	s := scenario.Scenario{Name: "control", Lock: l.Name, Topology: key.topology, Nodes: key.nodes, TTL: key.ttl, Workload: rig.Control(!l.Traits().Declares)}
 	for tries := 1; ; tries++ {
 		recording, res, err := r.execute(ctx, l, key.engine, rig.Job{Scenario: s}, result.KeepHistory)
 		if err != nil || recording.History == nil {

@@ -13,6 +13,9 @@ import (
 // Resolve fills in what a scenario leaves to the lock, and gives the control run that goes with it.
 func (r *Runner) Resolve(ctx context.Context, l *Lock, s scenario.Scenario, engine Engine) (scenario.Scenario, *Control, error) {
 	given := len(r.servers.Redis)
+	if err := r.resolveTopology(ctx, &s, engine); err != nil {
+		return s, nil, err
+	}
 	if !l.OneNode {
 		s.Nodes = cmp.Or(s.Nodes, given)
 	}
@@ -28,12 +31,30 @@ func (r *Runner) Resolve(ctx context.Context, l *Lock, s scenario.Scenario, engi
 	if err := s.Validate(); err != nil {
 		return s, nil, fmt.Errorf("%s: %w", cmp.Or(s.Name, "the scenario"), err)
 	}
-	control, err := r.control(ctx, l, controlKey{engine, s.Nodes, s.TTL})
+	control, err := r.control(ctx, l, controlKey{engine, s.Nodes, s.TTL, s.Topology})
 	if err != nil {
 		return s, nil, err
 	}
 	s.Lock, s.TTL = l.Name, control.TTL
 	return s, control, nil
+}
+
+// resolveTopology takes that of the user's servers, if the scenario names none.
+func (r *Runner) resolveTopology(ctx context.Context, s *scenario.Scenario, engine Engine) error {
+	switch {
+	case engine == Sim && s.Topology != "":
+		return fmt.Errorf("the topology %s needs the live engine: the simulator has no replicas", s.Topology)
+	case engine == Sim || s.Topology == "" && !r.SharesServers():
+		return nil
+	}
+	pool, err := r.openPool(ctx)
+	if err != nil {
+		return err
+	}
+	if s.Topology = cmp.Or(s.Topology, pool.Topology()); s.Topology != "" {
+		s.Nodes = cmp.Or(s.Nodes, 1)
+	}
+	return pool.Offers(s.Topology)
 }
 
 // Admits says why a scenario cannot be run with this lock on this engine, or returns nil.
@@ -62,5 +83,5 @@ func (c *Control) Refuses(kind nemesis.Kind) error {
 	case needs == nemesis.NeedsPause && !c.Pauses:
 		return errors.New("this system cannot pause a process")
 	}
-	return c.engineRefuses(kind)
+	return cmp.Or(c.topology.Refuses(kind), c.engineRefuses(kind))
 }

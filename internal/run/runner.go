@@ -43,8 +43,8 @@ type Runner struct {
 	servers live.Config
 	workers *sim.Pool
 
-	mu  sync.Mutex
-	lab *live.Lab
+	mu   sync.Mutex
+	pool *live.Pool
 }
 
 // New makes a runner. WorkerArgs are those with which this program becomes a simulator's worker.
@@ -55,10 +55,10 @@ func New(servers live.Config, workerArgs ...string) *Runner {
 // Close ends all that the runner started.
 func (r *Runner) Close() error {
 	r.workers.Close()
-	if r.lab == nil {
+	if r.pool == nil {
 		return nil
 	}
-	return r.lab.Close()
+	return r.pool.Close()
 }
 
 // Workers is how many simulated runs go on at once.
@@ -67,13 +67,13 @@ func (r *Runner) Workers() int { return r.workers.Size() }
 // SharesServers reports whether live runs go to servers that the user gave.
 func (r *Runner) SharesServers() bool { return len(r.servers.Redis) > 0 }
 
-func (r *Runner) openLab(ctx context.Context) (lab *live.Lab, err error) {
+func (r *Runner) openPool(ctx context.Context) (pool *live.Pool, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.lab == nil {
-		r.lab, err = live.Open(ctx, r.servers)
+	if r.pool == nil {
+		r.pool, err = live.Open(ctx, r.servers)
 	}
-	return r.lab, err
+	return r.pool, err
 }
 
 // A Request is one run.
@@ -112,11 +112,11 @@ func (r *Runner) execute(ctx context.Context, l *Lock, engine Engine, job rig.Jo
 	if engine == Sim {
 		return r.workers.Run(ctx, job, keep)
 	}
-	lab, err := r.openLab(ctx)
+	pool, err := r.openPool(ctx)
 	if err != nil {
 		return rig.Recording{}, result.Result{}, err
 	}
-	recording, err := lab.Run(ctx, l.Subject, job)
+	recording, err := pool.Run(ctx, l.Subject, job)
 	if recording == nil || err != nil && ctx.Err() == nil {
 		return rig.Recording{}, result.Result{}, err
 	}

@@ -48,7 +48,9 @@ func Load(name string) (Scenario, error) {
 func Read(r io.Reader, name string) (Scenario, error) {
 	s := Scenario{Name: name}
 	err := yamlfile.Format{Noun: "scenario", Version: Version, Special: decodeWorkload}.Read(r, name, &s)
-	s.Version = Version
+	if err == nil {
+		s.Version = s.format()
+	}
 	return s, err
 }
 

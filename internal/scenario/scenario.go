@@ -21,8 +21,8 @@ import (
 	"github.com/lockrig/lockrig/workload"
 )
 
-// Version is the newest file format that this package reads, and the one it writes.
-const Version = 1
+// Version is the newest file format that this package reads.
+const Version = 2
 
 // DefaultTTL is the shortest lease that a busy machine seldom overruns.
 const DefaultTTL = 250 * time.Millisecond
@@ -43,6 +43,8 @@ type Scenario struct {
 	Version int    `yaml:"lockrig"`
 	About   string `yaml:"about,omitempty"`
 	Lock    string `yaml:"lock,omitempty"`
+	// Topology makes the servers one group, where they would be independent nodes.
+	Topology nemesis.Topology `yaml:"topology,omitempty"`
 	// Nodes and TTL may be left to the lock and to DefaultTTL.
 	Nodes int           `yaml:"nodes,omitempty" limit:"15"`
 	TTL   time.Duration `yaml:"ttl,omitempty"`
@@ -110,6 +112,9 @@ func (s Scenario) Validate() error {
 			return yamlfile.At(fmt.Sprintf("faults.%d", i+1), err)
 		}
 	}
+	if err := s.validateTopology(); err != nil {
+		return yamlfile.At("topology", err)
+	}
 	if err := s.validateFailovers(); err != nil {
 		return yamlfile.At("faults", err)
 	}
@@ -119,11 +124,22 @@ func (s Scenario) Validate() error {
 	return nil
 }
 
+// validateTopology lets a scenario leave its topology to a flag.
+func (s Scenario) validateTopology() error {
+	if s.Topology == "" {
+		return nil
+	}
+	if s.Nodes > 1 {
+		return fmt.Errorf("a topology is one node, not %d", s.Nodes)
+	}
+	return new(nemesis.Topology).UnmarshalText([]byte(s.Topology))
+}
+
 // validateFailovers allows for a node having one replica, which is set up for that alone.
 func (s Scenario) validateFailovers() error {
 	for _, kind := range cmp.Or(s.Storm, &nemesis.Storm{}).Kinds {
 		if kind.Traits().Once {
-			return fmt.Errorf("a storm cannot draw %s, since a node can fail over only once", kind)
+			return fmt.Errorf("a storm cannot draw %s, which a node can take only once", kind)
 		}
 	}
 	for i, f := range s.Faults {
@@ -132,8 +148,8 @@ func (s Scenario) validateFailovers() error {
 		}
 		for j, other := range s.Faults {
 			shared := slices.ContainsFunc(f.Nodes(MostNodes), func(n int) bool { return slices.Contains(other.Nodes(MostNodes), n) })
-			if i != j && other.Do.Traits().StopsServer && shared {
-				return fmt.Errorf("a node that fails over cannot also take %s", other.Do)
+			if t := other.Do.Traits(); i != j && (t.StopsServer || t.Once) && shared {
+				return fmt.Errorf("a node that takes %s cannot also take %s", f.Do, other.Do)
 			}
 		}
 	}
@@ -184,9 +200,17 @@ func (s Scenario) validateFault(f nemesis.Fault) error {
 	return nil
 }
 
+// format is the lowest one whose readers understand the scenario.
+func (s Scenario) format() int {
+	if s.Topology != "" || slices.ContainsFunc(s.Plan(), func(f nemesis.Fault) bool { return f.Do.OnTopology() }) {
+		return 2
+	}
+	return 1
+}
+
 // YAML is the scenario's file, with one line for each fault.
 func (s Scenario) YAML() ([]byte, error) {
-	s.Version = Version
+	s.Version = s.format()
 	var root yaml.Node
 	if err := root.Encode(s); err != nil {
 		return nil, err

@@ -77,7 +77,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		script + "ttl: 1s\nttl: 2s":                    "s.yaml:5: ttl: given twice",
 		script + "nodes: 1.5":                          "s.yaml:4: nodes: 1.5 is not a whole number",
 		script + "nodes: 99":                           "s.yaml:4: nodes: 99 is above the limit, 15",
-		script + "novelty: 1\nlockrig: 2":              "s.yaml:5: lockrig: format 2 is newer",
+		script + "novelty: 1\nlockrig: 3":              "s.yaml:5: lockrig: format 3 is newer",
 		script + "    B: [acquire, work 5]":            "s.yaml:4: workload.script.B.2: duration 5 has no unit",
 		script + "    B: [acquire release]":            "is a comma missing?",
 		script + "    B: [after Z acquires]":           `s.yaml:4: workload.script.B.1: unknown client "Z"`,

@@ -27,8 +27,9 @@ func (s *search) gaps() []result.Gap {
 	add(!c.Cancels, "cancel", "no call was cancelled half-way", declare("cancel", ""))
 	add(!c.Clock, "clock", "no client's wall clock was offset or stepped", declare("clock", "read the time from Env.Now, and give locktest.Clock()"))
 	add(true, "app", "how your application uses the lock was not tested: it can still release too soon, or read before it locks", "lockrig verify --app FILE")
-	add(true, "sentinel", "there was no Sentinel election, and the client's own failover code did not run", "--topology sentinel")
-	add(true, "cluster", "there was no Cluster, and no slot moved", "--topology cluster")
+	elected := s.tried.Faults[string(nemesis.KillPrimary)] > 0
+	add(!elected || s.Topology != nemesis.Sentinel, "sentinel", "there was no Sentinel election, and the client's own failover code did not run", "--topology sentinel")
+	add(!elected || s.Topology != nemesis.Cluster, "cluster", "there was no Cluster election, and no slot moved", "--topology cluster")
 	add(c.NoWitness != "", "witness", c.NoWitness, "use a server that allows MONITOR and keyspace events, and a key that goes with its release")
 	add(s.Engine == run.Sim, "live", "no real server or socket was used", "leave out --engine sim")
 	if idle := s.idleKinds(); s.tried.SweepComplete && idle != nil {

@@ -23,6 +23,8 @@ type Options struct {
 	// Engine is the only one to use. Left out, the search is simulated where it can be, and then goes live.
 	Engine run.Engine
 	Nodes  int
+	// Topology makes the search live, with that topology's faults and a sample of the rest.
+	Topology nemesis.Topology
 	// TTL is the only lease to try. Left out, the simulator tries a short and a realistic one.
 	TTL  time.Duration
 	Seed int64
@@ -119,6 +121,9 @@ func (s *search) explore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if live.base.Topology != "" {
+		return s.exploreTopology(ctx, live)
+	}
 	if simulated {
 		return s.revisitLive(ctx, live)
 	}
@@ -133,7 +138,7 @@ func (s *search) explore(ctx context.Context) error {
 
 // exploreSim reports whether the lock could be simulated.
 func (s *search) exploreSim(ctx context.Context) (bool, error) {
-	if s.Engine == run.Live || s.Engine == "" && !s.lock.Traits().Simulates {
+	if s.Engine == run.Live || s.Engine == "" && (s.Topology != "" || !s.lock.Traits().Simulates) {
 		return false, nil
 	}
 	ttls := []time.Duration{s.TTL}

@@ -27,7 +27,7 @@ type plan struct {
 
 // plan records the scripts without faults, and aims a fault at each command that they show.
 func (s *search) plan(ctx context.Context, engine run.Engine, ttl time.Duration) (*plan, error) {
-	base := scenario.Scenario{Name: "verify", Nodes: s.Nodes, TTL: ttl, Seed: s.Seed, Workload: rig.Control(false)}
+	base := scenario.Scenario{Name: "verify", Topology: s.Topology, Nodes: s.Nodes, TTL: ttl, Seed: s.Seed, Workload: rig.Control(false)}
 	base, control, err := s.runner.Resolve(ctx, s.lock, base, engine)
 	if err != nil {
 		return nil, err
@@ -78,7 +78,8 @@ func (s *search) checkPinned(ctx context.Context, st *stage, sc scenario.Scenari
 func (s *search) canDo(p *plan, faults ...nemesis.Fault) bool {
 	for _, f := range faults {
 		if err := p.control.Refuses(f.Do); err != nil {
-			if p.engine == run.Live || s.Engine == run.Sim {
+			// A topology has faults of its own in place of those that it refuses.
+			if (p.engine == run.Live || s.Engine == run.Sim) && p.base.Topology.Refuses(f.Do) == nil {
 				s.skip(fmt.Sprintf("%s on the %s engine: %v", f.Do, p.engine, err))
 			}
 			return false

@@ -19,8 +19,8 @@ import (
 // the lock. Only more than half of the servers shuts everyone else out.
 func BadQuorum(env lock.Env) (lock.Locker, error) {
 	var nodes badQuorum
-	for _, node := range env.Nodes {
-		nodes = append(nodes, key{client: node.Client(), ttl: env.TTL})
+	for _, client := range env.Clients() {
+		nodes = append(nodes, key{client: client, ttl: env.TTL})
 	}
 	return nodes, nil
 }

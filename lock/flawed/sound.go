@@ -15,20 +15,20 @@ import (
 
 // A key is one attempt at one name on one server. Its methods are all correct.
 type key struct {
-	client      *redis.Client
+	client      redis.UniversalClient
 	name, token string
 	ttl         time.Duration
 }
 
 // A locker makes a Locker and a Waiter of a function that tries once.
 type locker struct {
-	client *redis.Client
+	client redis.UniversalClient
 	ttl    time.Duration
 	try    func(context.Context, key) (lock.Lease, error)
 }
 
 func newLocker(env lock.Env, try func(context.Context, key) (lock.Lease, error)) locker {
-	return locker{client: env.Nodes[0].Client(), ttl: env.TTL, try: try}
+	return locker{client: env.Client(), ttl: env.TTL, try: try}
 }
 
 func (l locker) newKey(name string) key {

@@ -14,7 +14,7 @@ import (
 // oneDatabase keeps a connection to a user's server in the database of its URL.
 // The tap writes one whole command at a time.
 type oneDatabase struct {
-	tap.End
+	tap.Conn
 	db     int
 	refuse func(error)
 }
@@ -26,9 +26,9 @@ func (o oneDatabase) Write(b []byte) {
 		o.refuse(fmt.Errorf("the lock sends %s, which could touch more than its own keys in database %d of your server: leave out --redis, and lockrig starts a server of its own", what, o.db))
 		o.Close()
 	case len(args) == 2 && strings.EqualFold(args[0], "SELECT"):
-		o.End.Write(resp.AppendCommand(nil, "SELECT", strconv.Itoa(o.db)))
+		o.Conn.Write(resp.AppendCommand(nil, "SELECT", strconv.Itoa(o.db)))
 	default:
-		o.End.Write(b)
+		o.Conn.Write(b)
 	}
 }
 

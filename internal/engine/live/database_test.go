@@ -24,7 +24,7 @@ func TestAUsersServerIsReachedInOneDatabase(t *testing.T) {
 	} {
 		var refusal error
 		upstream := newSocket()
-		oneDatabase{End: upstream, db: 2, refuse: func(err error) { refusal = err }}.Write(resp.AppendCommand(nil, strings.Split(command, "|")...))
+		oneDatabase{Conn: upstream, db: 2, refuse: func(err error) { refusal = err }}.Write(resp.AppendCommand(nil, strings.Split(command, "|")...))
 		if strings.Contains(want, "|") {
 			assert.NoError(t, refusal)
 			assert.Equal(t, string(resp.AppendCommand(nil, strings.Split(want, "|")...)), string(upstream.queue[0]))

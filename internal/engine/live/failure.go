@@ -43,38 +43,38 @@ func (e *engine) noteSocketLimit(err error) {
 
 // A fullDetector looks at the first thing that a server says, which is how one that is full turns a connection away.
 type fullDetector struct {
-	tap.End
+	tap.Conn
 	engine *engine
-	node   int
+	link   *link
 	heard  bool
 }
 
 func (d *fullDetector) Write(b []byte) {
 	if !d.heard && bytes.HasPrefix(b, []byte("-"+server.FullReply)) {
-		d.engine.fail(fmt.Errorf("cannot use Redis at %s: %w", d.engine.server(d.node).Addr(), server.ErrFull))
+		d.engine.fail(fmt.Errorf("cannot use Redis at %s: %w", d.link.server.Addr(), server.ErrFull))
 	}
 	d.heard = true
-	d.End.Write(b)
+	d.Conn.Write(b)
 }
 
 // diagnose finds out why a connection that no fault has touched broke, before
 // its client hears of it. Refusal is the error if it could not be made at all.
 //
 // The witness would tell of a dead server too, but the store has none, nor has a node that denies it.
-func (e *engine) diagnose(k *link, node int, refusal error) {
+func (e *engine) diagnose(k *link, refusal error) {
 	if k.faulted.Load() || e.ctx.Err() != nil {
 		return
 	}
-	err := e.server(node).Check(e.ctx)
+	err := e.node(k.node).Check(e.ctx)
 	switch {
 	case k.faulted.Load():
 	case isSocketLimit(err), errors.Is(err, server.ErrFull):
 		e.fail(err)
-	case err != nil && node == history.Store:
+	case err != nil && k.node == history.Store:
 		e.fail(fmt.Errorf("the store was lost in mid-run: %w", err))
 	case err != nil:
-		e.loop.Do(func() { e.lost[node](err) })
+		e.loop.Do(func() { e.lost[k.node](err) })
 	case refusal != nil:
-		e.fail(fmt.Errorf("a link to %s failed, though no fault was aimed at it: %w", e.server(node).Addr(), refusal))
+		e.fail(fmt.Errorf("a link to %s failed, though no fault was aimed at it: %w", k.server.Addr(), refusal))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/internal/engine/server"
+	"github.com/lockrig/lockrig/internal/engine/topology"
 )
 
 const (
@@ -23,9 +24,10 @@ func sharedPrefix() string { return "lockrig:" + strings.ToLower(rand.Text()[:12
 // preflight tries out the servers and the toxiproxy that the user gave. A lock would
 // take the blame for a node that refuses writes or is given twice, and for a
 // link that leads elsewhere.
-func (pool *Lab) preflight(ctx context.Context, nodes []server.Server) (err error) {
+func (pool *Pool) preflight(ctx context.Context, nodes []topology.Node) (err error) {
 	mark := sharedPrefix() + "node"
-	for i, node := range nodes {
+	for i, n := range nodes {
+		node := firstServer(n)
 		number := strconv.Itoa(i + 1)
 		// The write is waited for even on Ctrl-C, so that it cannot land after its removal.
 		set, setErr := node.Do(context.WithoutCancel(ctx), "SET", mark, number, "NX", "PX", markLife)
@@ -51,7 +53,7 @@ func (pool *Lab) preflight(ctx context.Context, nodes []server.Server) (err erro
 }
 
 // readMarkVia reads a node's mark as a client would, through toxiproxy.
-func (pool *Lab) readMarkVia(ctx context.Context, node server.Server, mark, want string) (err error) {
+func (pool *Pool) readMarkVia(ctx context.Context, node server.Server, mark, want string) (err error) {
 	through, err := pool.proxies.Open(node.Addr())
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/lockrig/lockrig/internal/rig/tap"
 )
 
-// A socket is a real connection as a [tap.End]. It queues what is written, so
+// A socket is a real connection as a [tap.Conn]. It queues what is written, so
 // that a stopped reader never holds up the loop.
 type socket struct {
 	mu      sync.Mutex
@@ -50,7 +50,7 @@ func (s *socket) update(change func()) {
 
 // carry moves bytes between conn and the tap until either closes or ctx ends.
 // It reports whether it was the peer that hung up, and leaves to open.
-func (s *socket) carry(ctx context.Context, l *loop.Loop, conn net.Conn, to tap.End) (hungUp bool) {
+func (s *socket) carry(ctx context.Context, l *loop.Loop, conn net.Conn, to tap.Conn) (hungUp bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.Close() })

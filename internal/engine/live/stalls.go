@@ -10,7 +10,11 @@ import (
 
 func (e *engine) WatchStalls(nodes int, ttl time.Duration, stalled func(time.Duration)) {
 	watchTimers(e.loop, ttl, stalled)
-	go watchServers(e.ctx, e.servers.nodes[:nodes], ttl, func(length time.Duration) { e.loop.Do(func() { stalled(length) }) })
+	servers := make([]server.Server, nodes)
+	for i := range servers {
+		servers[i] = e.server(i + 1)
+	}
+	go watchServers(e.ctx, servers, ttl, func(length time.Duration) { e.loop.Do(func() { stalled(length) }) })
 }
 
 // watchTimers tells of each time that a timer is late by a tenth of the lease.

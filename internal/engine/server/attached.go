@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,6 +27,8 @@ type attached struct {
 	target *target
 	name   string
 	client *client
+	// inCluster says that a command's keys have to share a slot.
+	inCluster bool
 
 	mu      sync.Mutex
 	watcher watcher
@@ -47,38 +50,48 @@ func Attach(ctx context.Context, rawURL string) (Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("bad Redis URL: %w", err)
 	}
-	name, err := t.greet(ctx)
+	name, about, err := t.greet(ctx)
+	switch {
+	case err != nil:
+	case about["mode"] == "cluster" || about["mode"] == "sentinel":
+		err = fmt.Errorf("it runs in %s mode; give its URL alone, and lockrig finds the other servers", about["mode"])
+	case about["role"] == "replica":
+		err = errors.New("it is a replica; give the primary's address")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use Redis at %s: %w", t.addr, err)
 	}
-	c := newClient(t.dial)
-	return &attached{target: t, name: name, client: c, watcher: watcher{db: t.db}, events: eventsSetting{client: c, probe: eventsProbe{client: c, db: t.db}}}, nil
+	return newAttached(t, name, false), nil
 }
 
-// greet returns the server's name, if it is one that a lock can use.
-func (t *target) greet(ctx context.Context) (name string, err error) {
+func newAttached(t *target, name string, inCluster bool) *attached {
+	c := newClient(t.dial)
+	return &attached{
+		target: t, name: name, inCluster: inCluster, client: c,
+		watcher: watcher{db: t.db}, events: eventsSetting{client: c, probe: eventsProbe{client: c, db: t.db}},
+	}
+}
+
+// greet returns the server's name, and what else it says of itself.
+func (t *target) greet(ctx context.Context) (name string, about map[string]string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	conn, err := t.dial(ctx)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	defer func() { _ = conn.Close() }()
 	hello, err := roundTrip(ctx, conn, "HELLO", "2") // no ACL can deny it
 	if strings.HasPrefix(hello.Text, "ERR unknown command") {
 		hello, err = roundTrip(ctx, conn, "PING")
 	}
-	switch about := fields(hello); {
+	switch {
 	case err != nil:
-		return "", t.noAnswer(err)
+		return "", nil, t.noAnswer(err)
 	case hello.IsError() && !strings.HasPrefix(hello.Text, "NOPERM"):
-		return "", refusal(hello.Text)
-	case about["role"] == "replica":
-		return "", errors.New("it is a replica; give the primary's address")
-	case about["mode"] == "cluster" || about["mode"] == "sentinel":
-		return "", fmt.Errorf("it runs in %s mode; lockrig needs standalone servers", about["mode"])
+		return "", nil, refusal(hello.Text)
 	}
-	return productName(hello), nil
+	return productName(hello), fields(hello), nil
 }
 
 func refusal(reply string) error {
@@ -213,12 +226,8 @@ func (s *attached) deleteKeys(ctx context.Context) error {
 		if err == nil && len(page.Items) != 2 {
 			err = errors.New("SCAN: unexpected reply")
 		}
-		if err == nil && len(page.Items[1].Items) > 0 {
-			command := []string{"DEL"}
-			for _, key := range page.Items[1].Items {
-				command = append(command, key.Text)
-			}
-			_, err = s.Do(ctx, command...)
+		if err == nil {
+			err = s.del(ctx, page.Items[1].Items)
 		}
 		if err != nil {
 			return fmt.Errorf("removing the keys %s from Redis at %s: %w", pattern, s.Addr(), err)
@@ -227,6 +236,23 @@ func (s *attached) deleteKeys(ctx context.Context) error {
 			return nil
 		}
 	}
+}
+
+func (s *attached) del(ctx context.Context, keys []resp.Value) error {
+	atOnce := max(len(keys), 1)
+	if s.inCluster {
+		atOnce = 1
+	}
+	for batch := range slices.Chunk(keys, atOnce) {
+		command := []string{"DEL"}
+		for _, key := range batch {
+			command = append(command, key.Text)
+		}
+		if _, err := s.Do(ctx, command...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *attached) Close() error {

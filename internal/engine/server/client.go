@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -71,6 +72,17 @@ func (c *client) ping(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// probeKey makes up a key that the server would serve: in a cluster, one in a slot of its own.
+func (c *client) probeKey(ctx context.Context) (key string) {
+	for range 1000 {
+		key = "lockrig:probe:" + rand.Text()
+		if reply, _ := c.do(ctx, "EXISTS", key); !strings.HasPrefix(reply.Text, "MOVED") {
+			break
+		}
+	}
+	return key
 }
 
 // DoVia is [Server.Do] on a new connection by way of addr.

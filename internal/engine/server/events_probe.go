@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -51,7 +50,7 @@ func (p *eventsProbe) start(ctx context.Context) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.key, p.listener = "lockrig:probe:"+rand.Text(), &replyReader{conn: conn}
+	p.key, p.listener = p.client.probeKey(ctx), &replyReader{conn: conn}
 	_, err = roundTrip(ctx, conn, "SUBSCRIBE", fmt.Sprintf("__keyspace@%d__:%s", p.db, p.key))
 	if err == nil {
 		err = p.run(ctx, everyClass)

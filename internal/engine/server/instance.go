@@ -31,12 +31,16 @@ type instance struct {
 	client  *client
 }
 
-// boot starts program in dir on a port that nobody else knows yet, and waits until it serves.
-func boot(ctx context.Context, program, dir string, flags ...string) (*instance, error) {
+// boot starts the server's program in dir on a port that nobody else knows yet, and waits until it serves.
+func (s *local) boot(ctx context.Context, dir string, flags ...string) (*instance, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for try := 1; ; try++ {
-		in, err := bootOn(ctx, pickPort(), program, dir, flags)
+		first, err := s.member.arguments(s.root)
+		if err != nil {
+			return nil, err
+		}
+		in, err := bootOn(ctx, pickPort(), s.program, dir, append(first, flags...))
 		if !errors.Is(err, errPortTaken) || try == portTries {
 			return in, err
 		}
@@ -49,13 +53,12 @@ func bootOn(ctx context.Context, port int, program, dir string, flags []string) 
 	in.log.ready = make(chan struct{})
 	in.client = newClient(func(ctx context.Context) (net.Conn, error) { return dialTCP(ctx, in.addr()) })
 
-	cmd := exec.Command(program, append([]string{
+	cmd := exec.Command(program, append(flags,
 		"--port", strconv.Itoa(port), "--bind", "127.0.0.1", "--save", "",
-		"--hz", "500", // expiries are then noticed within a few ms
 		"--notify-keyspace-events", "KA",
 		"--client-output-buffer-limit", "pubsub", "512mb", "0", "0", // the witness's backlog
 		"--repl-diskless-sync", "no", // which would wait for more replicas
-	}, flags...)...)
+	)...)
 	cmd.Dir = dir
 	cmd.Stdout, cmd.Stderr = &in.log, &in.log
 	var err error
@@ -141,7 +144,7 @@ type startLog struct {
 
 func (l *startLog) Write(p []byte) (int, error) {
 	n, err := l.Tail.Write(p)
-	if strings.Contains(l.String(), "Ready to accept connections") {
+	if text := l.String(); strings.Contains(text, "Ready to accept connections") || strings.Contains(text, "Sentinel ID is") {
 		l.once.Do(func() { close(l.ready) })
 	}
 	return n, err

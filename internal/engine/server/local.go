@@ -21,6 +21,7 @@ const exitWait = 200 * time.Millisecond
 // local is a real server that lockrig has started.
 type local struct {
 	program    string
+	member     *Member // nil if it stands alone
 	name       string
 	root       string // holds a data folder for each server process
 	removeRoot func() error
@@ -38,12 +39,13 @@ type local struct {
 	closed      bool
 }
 
-func launchLocal(ctx context.Context, program string) (Server, error) {
+func launchLocal(ctx context.Context, program string, member *Member) (Server, error) {
 	root, remove, err := process.TempDir()
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a folder for the server: %w", err)
 	}
-	s := &local{program: program, root: root, removeRoot: remove, watcher: watcher{db: witness.AllDatabases}}
+	s := &local{program: program, member: member, root: root, removeRoot: remove}
+	s.watcher = watcher{db: witness.AllDatabases, checked: member != nil && member.Replica}
 	if err := s.firstStart(ctx); err != nil {
 		_ = s.Close()
 		return nil, err
@@ -55,7 +57,7 @@ func (s *local) firstStart(ctx context.Context) error {
 	if err := s.dropData(); err != nil {
 		return err
 	}
-	in, err := boot(ctx, s.program, s.dir)
+	in, err := s.boot(ctx, s.dir)
 	if err != nil {
 		return err
 	}
@@ -230,7 +232,7 @@ func (s *local) start(ctx context.Context, keepData bool) error {
 	if s.persisted {
 		flags = []string{"--appendonly", "yes", "--appendfsync", "always"}
 	}
-	in, err := boot(ctx, s.program, s.dir, flags...)
+	in, err := s.boot(ctx, s.dir, flags...)
 	if err != nil {
 		return err
 	}

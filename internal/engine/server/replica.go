@@ -43,7 +43,7 @@ func (r *replica) start(ctx context.Context, primary *local, proxies *proxy.Prox
 	if r.link, err = proxies.Open(primary.Addr()); err != nil {
 		return err
 	}
-	if r.instance, err = boot(ctx, primary.program, r.dir); err != nil {
+	if r.instance, err = primary.boot(ctx, r.dir); err != nil {
 		return err
 	}
 	host, port, _ := net.SplitHostPort(r.link.Addr())

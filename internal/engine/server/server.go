@@ -110,14 +110,22 @@ func Launch(ctx context.Context, program string) (Server, error) {
 	if program == "embedded" {
 		return launchEmbedded()
 	}
+	path, err := findProgram(program)
+	if err != nil {
+		return nil, err
+	}
+	return launchLocal(ctx, path, nil)
+}
+
+func findProgram(program string) (string, error) {
 	path, err := exec.LookPath(program)
 	if err == nil {
 		path, err = filepath.Abs(path) // it runs in its own folder
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot start the server: %w", err)
+		return "", fmt.Errorf("cannot start the server: %w", err)
 	}
-	return launchLocal(ctx, path)
+	return path, nil
 }
 
 // tooOld matches the version of a server before 7.0, which lacks SET NX GET and what a failover needs.

@@ -23,6 +23,17 @@ type target struct {
 	auth []string // the whole AUTH command, if any
 	db   int
 	tls  *tls.Config
+	// master is the name under which a sentinel knows the primary.
+	master string
+}
+
+// at is the same target at another address.
+func (t target) at(addr string) *target {
+	if t.addr = addr; t.tls != nil {
+		t.tls = t.tls.Clone()
+		t.tls.ServerName, _, _ = net.SplitHostPort(addr)
+	}
+	return &t
 }
 
 // parseTarget quotes no part of the URL in its errors: in a malformed one, any part could be the password.
@@ -41,13 +52,15 @@ func parseTarget(rawURL string) (*target, error) {
 	}
 	t.db = int(db)
 	query, err := url.ParseQuery(u.RawQuery)
+	t.master = query.Get("master")
+	query.Del("master")
 	for name := range query {
 		if u.Scheme != "rediss" || (name != "ca" && name != "cert" && name != "key") {
 			err = errors.ErrUnsupported
 		}
 	}
 	if err != nil {
-		return nil, errors.New("its only parameters are ca, cert and key, for rediss://")
+		return nil, errors.New("its only parameters are master, for a sentinel, and ca, cert and key, for rediss://")
 	}
 	if u.Scheme == "rediss" {
 		t.tls, err = tlsConfig(u.Hostname(), query)
@@ -140,17 +153,22 @@ func (t *target) logIn(ctx context.Context, conn net.Conn) error {
 	return nil
 }
 
+var (
+	errNoPassword    = errors.New("it has no password, and the URL gives one")
+	errWrongPassword = errors.New("wrong user name or password")
+)
+
 // authError never quotes the reply, since one for an unknown command repeats its arguments.
 func authError(reply string) error {
 	switch {
 	case strings.HasPrefix(reply, "NOAUTH"):
 		return errors.New("it needs a password, and the URL has none")
 	case strings.Contains(reply, "without any password configured"):
-		return errors.New("it has no password, and the URL gives one")
+		return errNoPassword
 	case strings.HasPrefix(reply, "DENIED"):
 		return errors.New("it is in protected mode")
 	default:
-		return errors.New("wrong user name or password")
+		return errWrongPassword
 	}
 }
 

@@ -62,7 +62,7 @@ func (w *watcher) checkOrder(ctx context.Context, c *client) error {
 	if err != nil {
 		return err
 	}
-	err = witness.CheckOrder(ctx, conn, w.db, func(args ...string) (resp.Value, error) { return c.do(ctx, args...) })
+	err = witness.CheckOrder(ctx, conn, w.db, c.probeKey(ctx), func(args ...string) (resp.Value, error) { return c.do(ctx, args...) })
 	w.checked = err == nil
 	return err
 }

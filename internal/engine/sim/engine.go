@@ -74,14 +74,15 @@ func (e *engine) pipes(k *link, side, nth uint64, hop time.Duration) (up, down *
 	return newPipe(e.loop, e.seed, id, hop), newPipe(e.loop, e.seed, id|1, hop)
 }
 
-func (e *engine) Listen(client string, number int, accept func(tap.End) tap.End) (string, rig.Dial, error) {
+func (e *engine) Listen(client string, number int, accept func(tap.Route, tap.Conn) tap.Conn) (rig.Access, error) {
 	k := &link{id: uint64(len(e.links) + 1)}
 	e.links[linkName{client, number}] = k
 	n := e.node(number)
 	n.links = append(n.links, k)
 	// No socket has port 0, so a client that ignores Dial fails at once and reaches nobody.
 	addr := &net.TCPAddr{IP: net.IPv4(127, 0, 0, byte(number+2))}
-	return addr.String(), func(context.Context, string, string) (net.Conn, error) {
+	route := tap.Route{Node: number, Connect: func(replies tap.Conn) tap.Conn { return e.connect(k, n, replies) }}
+	return rig.Access{Addrs: []string{addr.String()}, Dial: func(context.Context, string, string) (net.Conn, error) {
 		e.loop.Lock()
 		defer e.loop.Unlock()
 		if e.over {
@@ -92,13 +93,12 @@ func (e *engine) Listen(client string, number int, accept func(tap.End) tap.End)
 		c := &conn{loop: e.loop, addr: addr, out: up, lateness: 1 + up.below(clientHop), changed: make(chan struct{}, 1)}
 		down.to = inbound{c}
 		e.conns = append(e.conns, c)
-		e.loop.At(e.loop.Now()+up.below(clientHop), up.rank, func() { up.to = accept(down) })
+		e.loop.At(e.loop.Now()+up.below(clientHop), up.rank, func() { up.to = accept(route, down) })
 		return c, nil
-	}, nil
+	}}, nil
 }
 
-func (e *engine) Connect(client string, number int, replies tap.End) tap.End {
-	k, n := e.links[linkName{client, number}], e.node(number)
+func (e *engine) connect(k *link, n *node, replies tap.Conn) tap.Conn {
 	k.connects++
 	up, down := e.pipes(k, 1, k.connects, serverHop)
 	c := &circuit{link: k}
@@ -154,6 +154,8 @@ func (e *engine) Start(number int, keepData bool) error {
 }
 
 func (e *engine) Failover(int) error { return errors.New("the simulator has no replicas") }
+
+func (e *engine) Disturb(int, rig.GroupFault) (func() error, error) { return nil, e.Failover(0) }
 
 // close ends every connection and refuses new ones. It needs the loop's lock.
 func (e *engine) close() {

@@ -26,7 +26,7 @@ type circuit struct {
 	server   *embedded.Conn
 }
 
-// A stream is one direction of a circuit. It is a [tap.End].
+// A stream is one direction of a circuit. It is a [tap.Conn].
 type stream struct {
 	*pipe
 	circuit    *circuit

@@ -10,10 +10,10 @@ import (
 
 // A pipe carries bytes one way, in order, each delivery an event of the loop.
 // Its delays come from its own generator, so they do not depend on what other
-// pipes do. It is a [tap.End].
+// pipes do. It is a [tap.Conn].
 type pipe struct {
 	loop *loop.Loop
-	to   tap.End
+	to   tap.Conn
 	rng  rand.PCG
 	// rank orders deliveries that fall on the same nanosecond.
 	rank uint64

@@ -21,12 +21,19 @@ type World interface {
 	Cancel(client string)
 	// AwaitLanding keeps the client's next step from racing a request that has just been let go.
 	AwaitLanding(client string)
-	// Apply applies a link or server fault, and gives done the way to undo it.
-	Apply(f nemesis.Fault, done func(undo func(undone func())))
+	// Apply applies a link or server fault, and gives done the way to undo it, or nil if it had no effect.
+	// Key is the lock of the call that fired it, if any.
+	Apply(f nemesis.Fault, key string, done func(Undo))
 	// HasKeys reports whether the witness knows of a key of the client's, or
 	// of anybody's if client is empty.
 	HasKeys(client string) bool
 }
+
+// An Undo ends a fault, and calls undone once it has.
+type Undo = func(undone func())
+
+// NoEffect is the Error of the event that ends a fault which changed nothing.
+const NoEffect = "it had no effect"
 
 // A Request is a command that has reached the tap and not yet been passed on.
 type Request interface {
@@ -38,7 +45,8 @@ type Request interface {
 	CutSender()
 	Drop()
 	DropReply()
-	Refuse(message string)
+	// Refuse reports whether a server could answer this command with an error.
+	Refuse(message string) bool
 }
 
 // A Plan is the faults of one run, and what is needed to place them.
@@ -73,6 +81,8 @@ type armed struct {
 	// due is false until the time of a fault that waits for both a time and a command.
 	due         bool
 	fired, over bool
+	// inVain says that it fired and had no effect.
+	inVain bool
 	// firedOn are the nodes that it has fired on; zero stands for the whole client.
 	firedOn []int
 	key     string
@@ -166,14 +176,15 @@ func (n *Injector) AtWork(client, key string, nth int) {
 
 // hit applies a request or reply fault to the command on one node.
 func (n *Injector) hit(a *armed, r Request) {
+	if a.Do == nemesis.ErrorReply && !r.Refuse(cmp.Or(a.Error, "ERR fault injected by lockrig")) {
+		return
+	}
 	cue := r.Event()
 	cue.Detail.Fault, cue.Detail.Number = string(a.Do), a.number
 	n.begin(a, cue, cue.Detail.Node)
 	switch a.Do {
 	case nemesis.DropRequest:
 		r.Drop()
-	case nemesis.ErrorReply:
-		r.Refuse(cmp.Or(a.Error, "ERR fault injected by lockrig"))
 	case nemesis.DropReply:
 		r.DropReply()
 	case nemesis.HoldRequest:
@@ -230,9 +241,11 @@ func (n *Injector) apply(a *armed, cue *history.Event, applied func()) {
 		}
 		undo(undone)
 	})
-	n.world.Apply(a.Fault, func(u func(undone func())) {
+	n.world.Apply(a.Fault, a.key, func(u Undo) {
 		n.busy--
-		undo = u
+		if undo, a.inVain = u, u == nil; a.inVain {
+			undo = func(undone func()) { undone() }
+		}
 		if undoneEarly != nil {
 			undo(undoneEarly)
 		} else if !a.Do.Lasts() {
@@ -274,11 +287,15 @@ func (n *Injector) record(a *armed, t history.Type, cue *history.Event, node int
 	if cue != nil {
 		d.ID, d.Call, d.Nth, d.Position = cue.Detail.ID, cue.Detail.Call, cue.Detail.Nth, cue.Detail.Position
 	}
-	if a.Do == nemesis.Latency {
+	if a.Do == nemesis.Latency || a.Do == nemesis.LagReplica {
 		d.Delay = a.Delay.Of(n.plan.TTL) + a.Jitter.Of(n.plan.TTL)
 		d.Text = fmt.Sprintf("%s by %s", d.Text, a.Delay.Of(n.plan.TTL).Round(time.Millisecond))
 	}
-	n.world.Record(history.Event{Process: history.Nemesis, Type: t, F: history.Fault, Key: a.key, Detail: d})
+	e := history.Event{Process: history.Nemesis, Type: t, F: history.Fault, Key: a.key, Detail: d}
+	if a.inVain {
+		e.Error = NoEffect
+	}
+	n.world.Record(e)
 }
 
 // Fired reports whether any fault has fired, or whether none is planned.
@@ -289,12 +306,12 @@ func (n *Injector) Fired() bool {
 // Busy reports whether a link or server fault is still being applied or undone.
 func (n *Injector) Busy() bool { return n.busy > 0 }
 
-// Heal ends every fault, fires no more, and records those that never fired.
+// Heal ends every fault, fires no more, and records those that never fired or had no effect.
 func (n *Injector) Heal() {
 	n.healed, n.waiting = true, nil
 	n.EndActive()
 	for _, a := range n.faults {
-		if !a.fired && !a.Optional {
+		if (!a.fired || a.inVain) && !a.Optional {
 			n.record(a, history.Fail, nil, 0)
 		}
 	}

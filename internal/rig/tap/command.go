@@ -149,15 +149,16 @@ func (cmd *command) DropReply() { cmd.dropReply = true }
 
 // Refuse has the server reject a stand-in, which keeps replies in order and
 // spoils an open transaction as a real error would.
-func (cmd *command) Refuse(message string) {
+func (cmd *command) Refuse(message string) bool {
 	if !Refusable(cmd.args[0]) {
-		return
+		return false
 	}
 	standIn := "ECHO"
 	if strings.EqualFold(cmd.args[0], "EXEC") {
 		standIn, message = "DISCARD", "EXECABORT Transaction discarded because of: "+message
 	}
 	cmd.refusal, cmd.raw = message, resp.AppendCommand(nil, standIn)
+	return true
 }
 
 const (

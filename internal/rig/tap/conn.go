@@ -17,7 +17,7 @@ type conn struct {
 	client                 *Client
 	node                   int
 	route                  Route
-	sender, server         End
+	sender, server         Conn
 	senderGone, serverGone bool
 	// wasReset says that the server's side ended with a reset, which is passed on.
 	wasReset bool
@@ -42,7 +42,7 @@ type reply struct {
 	to    *command
 }
 
-// requests and replies are the two Ends that a conn presents.
+// requests and replies are the two Conns that a conn presents.
 type (
 	requests struct{ *conn }
 	replies  struct{ *conn }

@@ -9,7 +9,7 @@ import (
 type Route struct {
 	Node int
 	// Connect opens a connection over it. What the server sends goes to replies.
-	Connect func(replies End) End
+	Connect func(replies Conn) Conn
 	// Sentinel says that the endpoint holds no keys, so that nothing sent to it belongs to a call.
 	Sentinel bool
 	// Rewrite, if set, replaces the servers' addresses in a frame with those of the client's own links.

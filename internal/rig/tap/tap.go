@@ -16,16 +16,16 @@ import (
 	"github.com/lockrig/lockrig/nemesis"
 )
 
-// An End is one side of a connection. Its methods never block or call back.
-type End interface {
+// A Conn is one side of a connection. Its methods never block or call back.
+type Conn interface {
 	// Write may keep b.
 	Write(b []byte)
 	// Close follows what was written.
 	Close()
 }
 
-// Reset ends a connection as a TCP reset does. An End that has no Reset method is closed.
-func Reset(e End) {
+// Reset ends a connection as a TCP reset does. A Conn that has no Reset method is closed.
+func Reset(e Conn) {
 	if r, can := e.(interface{ Reset() }); can {
 		r.Reset()
 	} else {
@@ -37,10 +37,7 @@ func Reset(e End) {
 type Config struct {
 	Loop *loop.Loop
 	// Run tells this run's connections from any others on the same server.
-	Run string
-	// Connect opens a connection over the client's link to the node. What the
-	// server sends goes to replies.
-	Connect   func(client string, node int, replies End) End
+	Run       string
 	Record    func(history.Event)
 	Intercept func(inject.Request)
 	// Refused is told of each error that a server answers with.
@@ -69,9 +66,6 @@ type peer struct {
 
 // New makes a tap.
 func New(config Config) *Tap {
-	if config.Fail == nil {
-		config.Fail = func(error) {}
-	}
 	return &Tap{
 		Config: config, named: map[string]*conn{}, peers: map[peer]*conn{},
 		scripts: scripts{sent: map[string]bool{}, unshown: map[string]string{}},
@@ -170,14 +164,9 @@ func (c *Client) callTo(node int) *call {
 	return c.renewal
 }
 
-// Accept takes a connection from the client to the node. It writes replies to
-// sender, and what the client sends goes to the End that it returns.
-func (c *Client) Accept(node int, sender End) End {
-	return c.AcceptOn(Route{Node: node, Connect: func(replies End) End { return c.tap.Connect(c.name, node, replies) }}, sender)
-}
-
-// AcceptOn is Accept for one of a node's several endpoints.
-func (c *Client) AcceptOn(route Route, sender End) End {
+// Accept takes a connection that the client has made over a route. It writes
+// replies to sender, and what the client sends goes to the Conn that it returns.
+func (c *Client) Accept(route Route, sender Conn) Conn {
 	link := &conn{client: c, node: route.Node, route: route, sender: sender}
 	if c.crashed {
 		link.serverGone = true

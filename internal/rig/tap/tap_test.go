@@ -33,7 +33,7 @@ type fixture struct {
 	server            *embedded.Server
 	serverConn        *embedded.Conn
 	client, upstream  buffer
-	requests, replies End
+	requests, replies Conn
 	events            []history.Event
 	failure           error
 	// fault is applied to the command whose text starts with target.
@@ -56,14 +56,14 @@ func newFixture(t *testing.T, route Route) *fixture {
 			}
 		},
 	})
-	route.Node, route.Connect = 1, func(replies End) End {
+	route.Node, route.Connect = 1, func(replies Conn) Conn {
 		f.replies = replies
 		f.serverConn = f.server.Connect(replies.Write, func() {})
 		return &f.upstream
 	}
 	c := f.tap.Client("A")
 	c.Begin(nemesis.Acquire, "k", "A1")
-	f.requests = c.AcceptOn(route, &f.client)
+	f.requests = c.Accept(route, &f.client)
 	f.serve()
 	return f
 }
@@ -102,7 +102,7 @@ func (f *fixture) recorded() string {
 
 func TestWhatEachFaultDoesToAPipeline(t *testing.T) {
 	const transaction = "WATCH k, MULTI, SET k v, EXEC"
-	refuse := func(r inject.Request) { r.Refuse("BUSY") }
+	refuse := func(r inject.Request) { assert.Equal(t, Refusable(r.Event().Detail.Text), r.Refuse("BUSY")) }
 	for name, c := range map[string]struct {
 		commands, target string
 		fault            func(inject.Request)
@@ -173,7 +173,7 @@ func TestClientReplyIsRefusedByName(t *testing.T) {
 }
 
 func TestAConnectionEndsAsTheServersSideDid(t *testing.T) {
-	for want, end := range map[string]func(End){"closed": End.Close, "reset": Reset} {
+	for want, end := range map[string]func(Conn){"closed": Conn.Close, "reset": Reset} {
 		f := newFixture(t, Route{})
 		f.write("SET k v")
 		end(f.replies)

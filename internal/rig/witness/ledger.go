@@ -227,8 +227,8 @@ type Key struct {
 	TimedFields bool
 }
 
-// Stored lists the lock's keys that exist, in order.
-func (l *Ledger) Stored() (keys []Key) {
+// Keys lists the lock's keys that exist, in order.
+func (l *Ledger) Keys() (keys []Key) {
 	for _, at := range l.locations(anywhere) {
 		if n := len(keys); n == 0 || (dbKey{keys[n-1].DB, keys[n-1].Name}) != at.dbKey {
 			keys = append(keys, Key{DB: at.db, Name: at.name})
@@ -237,14 +237,6 @@ func (l *Ledger) Stored() (keys []Key) {
 		last.TimedFields = last.TimedFields || l.entries[at].timedByField
 	}
 	return keys
-}
-
-// Keys lists their names.
-func (l *Ledger) Keys() (names []string) {
-	for _, key := range l.Stored() {
-		names = append(names, key.Name)
-	}
-	return names
 }
 
 // Losses counts the keys that a server or a stranger has removed or cut short.

@@ -2,7 +2,6 @@ package witness
 
 import (
 	"context"
-	"crypto/rand"
 	"net"
 	"reflect"
 	"slices"
@@ -16,9 +15,8 @@ import (
 // after the script's. It returns a *BlindError if the server does otherwise.
 //
 // It watches through conn, which it closes, while send runs commands on another
-// connection to the same database. They touch one new key, which starts with "lockrig:".
-func CheckOrder(ctx context.Context, conn net.Conn, db int, send func(args ...string) (resp.Value, error)) error {
-	key := "lockrig:probe:" + rand.Text()
+// connection to the same database. They touch only key, which is new and starts with "lockrig:".
+func CheckOrder(ctx context.Context, conn net.Conn, db int, key string, send func(args ...string) (resp.Value, error)) error {
 	var seen []Observation
 	m, err := StartMonitor(ctx, conn, db, func(o Observation) {
 		if slices.Contains(o.Args, key) || slices.ContainsFunc(o.Changes, func(c Change) bool { return c.Key == key }) {

@@ -114,7 +114,7 @@ func TestMonitorGoesBlindOnAnotherOrder(t *testing.T) {
 			}
 			_, _ = io.WriteString(server, line+events)
 		}
-		err := CheckOrder(t.Context(), client, 0, func(args ...string) (resp.Value, error) {
+		err := CheckOrder(t.Context(), client, 0, "lockrig:probe", func(args ...string) (resp.Value, error) {
 			switch key := args[1]; {
 			case args[0] == "EVAL":
 				show("me", args, "")

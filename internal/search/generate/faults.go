@@ -50,7 +50,9 @@ func (p site) variants(wide bool) []nemesis.Fault {
 		all = append(all, nemesis.Fault{Do: nemesis.HoldReply, For: half}, nemesis.Fault{Do: nemesis.HoldRequest, For: half})
 		add(nemesis.DropReply, once)
 		add(nemesis.DropRequest, once)
-		add(nemesis.ErrorReply, once)
+		if p.refusable {
+			add(nemesis.ErrorReply, once)
+		}
 		if refusal := oldServerSays(p.shape); refusal != "" {
 			all = append(all, nemesis.Fault{Do: nemesis.ErrorReply, Error: refusal})
 		}
@@ -67,6 +69,9 @@ func (p site) variants(wide bool) []nemesis.Fault {
 		return all
 	}
 	for _, kind := range nemesis.Kinds() {
+		if effect := kind.Traits().Effect; p.noKeys && (effect == nemesis.EvictsKeys || effect == nemesis.ExpiresKeys) {
+			continue
+		}
 		for _, f := range kind.Traits().Samples {
 			f.Do = kind
 			all = append(all, f)

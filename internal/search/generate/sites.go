@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/rig/tap"
 	"github.com/lockrig/lockrig/nemesis"
 	"github.com/lockrig/lockrig/workload"
 )
@@ -24,6 +25,8 @@ type site struct {
 	first, last, answered time.Duration
 	// granted and released say that the client got that far afterwards.
 	granted, released bool
+	// refusable says that a server can answer it with an error, and noKeys that the witness knew of no key by then.
+	refusable, noKeys bool
 }
 
 // repeats is how many commands of one shape a call is swept for. A retry loop's later rounds are like its second.
@@ -44,7 +47,7 @@ func sites(h *history.History) []site {
 			at = len(found)
 			found = append(found, site{
 				client: d.Client, call: nemesis.Call(d.Call), nth: d.Nth, command: d.Position, shape: shapeOf(d.Text),
-				first: d.Sent, answered: e.Time,
+				first: d.Sent, answered: e.Time, refusable: tap.Refusable(d.Text),
 			})
 		}
 		p := &found[at]
@@ -73,7 +76,18 @@ func shapeOf(command string) string {
 
 func (p *site) lookAhead(h *history.History) {
 	slices.Sort(p.nodes)
+	keys := 0
+	defer func() { p.noKeys = keys == 0 }()
 	for _, e := range h.Events {
+		// A client's change may be recorded long after its command was sent.
+		if e.F == history.KeyChange && cmp.Or(e.Detail.Sent, e.Time) < p.first {
+			switch e.Detail.Change {
+			case history.Created:
+				keys++
+			case history.Deleted, history.Expired, history.Forgotten:
+				keys--
+			}
+		}
 		if e.Process == p.client && e.Time >= p.first && e.Type != history.Invoke {
 			p.granted = p.granted || e.F == history.Acquire && e.Type == history.OK
 			p.released = p.released || e.F == history.Release
