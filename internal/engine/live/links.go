@@ -22,6 +22,7 @@ import (
 // A link is the way from one client to one endpoint of a node.
 type link struct {
 	*proxy.Link
+	listener       *listener
 	client         string
 	node, endpoint int
 	// server knows how to prepare its connections.
@@ -43,14 +44,13 @@ func (k *link) addDowns(downs int) error {
 func (e *engine) Listen(client string, node int, accept func(tap.Route, tap.Conn) tap.Conn) (rig.Access, error) {
 	endpoints := e.node(node).Endpoints()
 	access := rig.Access{Master: e.node(node).Master()}
-	links, listeners, addrs := make([]*link, len(endpoints)), make([]net.Listener, len(endpoints)), make([]string, len(endpoints))
+	links, addrs := make([]*link, len(endpoints)), make([]string, len(endpoints))
 	for i, endpoint := range endpoints {
 		links[i] = &link{client: client, node: node, endpoint: i, server: endpoint.Server}
-		var err error
-		if listeners[i], err = e.open(links[i]); err != nil {
+		if err := e.open(links[i]); err != nil {
 			return access, err
 		}
-		if addrs[i] = listeners[i].Addr().String(); endpoint.Seed {
+		if addrs[i] = links[i].listener.addr; endpoint.Seed {
 			access.Addrs = append(access.Addrs, addrs[i])
 		}
 	}
@@ -60,7 +60,9 @@ func (e *engine) Listen(client string, node int, accept func(tap.Route, tap.Conn
 		if rewriter != nil {
 			route.Rewrite = rewriter.Rewrite
 		}
-		go e.serve(listeners[i], func(sender tap.Conn) tap.Conn { return accept(route, sender) })
+		k.listener.start(func(l net.Listener) {
+			e.serve(l, func(sender tap.Conn) tap.Conn { return accept(route, sender) })
+		})
 	}
 	access.Dial = func(ctx context.Context, _, addr string) (net.Conn, error) {
 		switch {
@@ -76,20 +78,22 @@ func (e *engine) Listen(client string, node int, accept func(tap.Route, tap.Conn
 }
 
 // open starts a link's proxy, and the listener before it.
-func (e *engine) open(k *link) (listener net.Listener, err error) {
+func (e *engine) open(k *link) (err error) {
 	proxies := e.pool.proxies
 	if k.node == history.Store {
 		proxies = e.pool.local
 	}
 	if k.Link, err = proxies.Open(k.server.Addr()); err != nil {
-		return nil, err
+		return err
 	}
 	k.OnFailure(e.fail)
 	e.links = append(e.links, k)
-	if listener, err = proxy.Listen(); err == nil {
-		context.AfterFunc(e.ctx, func() { _ = listener.Close() })
+	l, err := proxy.Listen()
+	if err == nil {
+		k.listener = newListener(l)
+		context.AfterFunc(e.ctx, k.listener.close)
 	}
-	return listener, err
+	return err
 }
 
 // dial makes a client's connection, which ends with the run.
@@ -145,7 +149,7 @@ func (e *engine) connect(k *link, replies tap.Conn) tap.Conn {
 }
 
 func (e *engine) AddToxic(client string, node int, toxic inject.Toxic) (func() error, error) {
-	return nodeLinks{e, node}.add(toxic, func(who string, _ int) bool { return who == client })
+	return nodeLinks{e, node}.change(func(who string, _ int) bool { return who == client }, func(k *link) (func() error, error) { return k.addToxic(toxic) })
 }
 
 func (k *link) addToxic(toxic inject.Toxic) (remove func() error, err error) {
@@ -181,13 +185,14 @@ func (n nodeLinks) each(do func(*link) error) (err error) {
 	return err
 }
 
-func (n nodeLinks) add(toxic inject.Toxic, choose func(client string, endpoint int) bool) (remove func() error, err error) {
+// change does something to the chosen links, and returns the way to undo it.
+func (n nodeLinks) change(choose func(client string, endpoint int) bool, do func(*link) (func() error, error)) (remove func() error, err error) {
 	var removers []func() error
 	err = n.each(func(k *link) error {
 		if !choose(k.client, k.endpoint) {
 			return nil
 		}
-		remove, err := k.addToxic(toxic)
+		remove, err := do(k)
 		if err == nil {
 			removers = append(removers, remove)
 		}
@@ -202,7 +207,10 @@ func (n nodeLinks) add(toxic inject.Toxic, choose func(client string, endpoint i
 }
 
 func (n nodeLinks) Cut(choose func(client string, endpoint int) bool) (restore func() error, err error) {
-	return n.add(inject.Toxic{Kind: nemesis.LinkDown}, choose)
+	return n.change(choose, func(k *link) (func() error, error) {
+		accept, err := k.listener.refuse()
+		return func() error { return errors.Join(k.addDowns(-1), accept()) }, errors.Join(err, k.addDowns(1))
+	})
 }
 
 func (n nodeLinks) Retarget(endpoint int, choose func(client string) bool) error {

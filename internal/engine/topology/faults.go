@@ -54,7 +54,7 @@ func (g *group) apply(ctx context.Context, f rig.GroupFault, links Links) (undoe
 	case nemesis.IsolatePrimary:
 		return g.isolatePrimary(ctx, s, f.Client, links)
 	case nemesis.RestartPrimary:
-		return g.restartPrimary(ctx, s)
+		return g.restartPrimary(ctx, s, links)
 	}
 	switch m := g.manager.(type) {
 	case *sentinels:
@@ -88,27 +88,39 @@ func (g *group) delayReplication(ctx context.Context, delay time.Duration) (undo
 }
 
 func (g *group) killPrimary(ctx context.Context, s *shard, links Links) (undoer, error) {
-	old := s.primary
 	if err := g.flush(ctx, s); err != nil {
 		return nil, err
 	}
-	// The cut comes second, so that no write is acknowledged that the replica could never get.
-	if err := old.Stop(ctx); err != nil {
+	revive, err := g.kill(ctx, s, links)
+	if err != nil {
 		return nil, err
 	}
-	if err := g.flushed(ctx, s); err != nil {
-		return nil, err
-	}
-	reconnect := g.network.cut(old)
 	if err := errors.Join(g.failOver(ctx, s), g.redirect(links, func(string) bool { return true })); err != nil {
 		return nil, err
 	}
+	return revive, nil
+}
+
+// kill stops a primary. Revive starts it again, empty, and waits for the servers to settle.
+func (g *group) kill(ctx context.Context, s *shard, links Links) (revive undoer, err error) {
+	dead, endpoint := s.primary, slices.Index(g.members, s.primary)
+	if err := dead.Stop(ctx); err != nil {
+		return nil, err
+	}
+	restore, err := links.Cut(func(_ string, at int) bool { return at == endpoint })
+	if err == nil {
+		err = g.flushed(ctx, s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	reconnect := g.network.cut(dead)
 	return func(ctx context.Context) error {
-		if err := old.Start(ctx, false); err != nil {
+		if err := dead.Start(ctx, false); err != nil {
 			return err
 		}
 		reconnect()
-		return g.manager.settle(ctx)
+		return errors.Join(restore(), g.manager.settle(ctx))
 	}, nil
 }
 
@@ -164,15 +176,11 @@ func (g *group) redirect(links Links, choose func(client string) bool) error {
 }
 
 // restartPrimary is over before anybody misses the primary, so its replica copies the empty server.
-func (g *group) restartPrimary(ctx context.Context, s *shard) (undoer, error) {
-	if err := s.primary.Stop(ctx); err != nil {
+func (g *group) restartPrimary(ctx context.Context, s *shard, links Links) (undoer, error) {
+	revive, err := g.kill(ctx, s, links)
+	if err != nil {
 		return nil, err
 	}
-	reconnect := g.network.cut(s.primary)
 	g.follower.emptied(s.primary)
-	if err := s.primary.Start(ctx, false); err != nil {
-		return nil, err
-	}
-	reconnect()
-	return func(context.Context) error { return nil }, g.manager.settle(ctx)
+	return func(context.Context) error { return nil }, revive(ctx)
 }

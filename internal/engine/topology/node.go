@@ -45,7 +45,7 @@ type Endpoint struct {
 
 // Links are the clients' links to a node's endpoints.
 type Links interface {
-	// Cut takes the chosen links down.
+	// Cut takes the chosen links down: their connections close, and new ones are refused.
 	Cut(choose func(client string, endpoint int) bool) (restore func() error, err error)
 	// Retarget sends the chosen clients' connections to an endpoint's present server.
 	Retarget(endpoint int, choose func(client string) bool) error
