@@ -55,6 +55,9 @@ func (c *Course) pageParts(p part) (parts []report.Part, err error) {
 			return nil, err
 		}
 	}
+	for _, t := range p.trials() {
+		out.Commands = append(out.Commands, c.command(t))
+	}
 	if p.Run != nil {
 		r, err := c.result(*p.Run)
 		if err != nil {

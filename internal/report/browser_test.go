@@ -23,6 +23,9 @@ func TestThePageInABrowser(t *testing.T) {
 		Step, Status, Tip, Text, Sandbox  string
 		Zoom, ZoomAfterReset              float64
 		StepInView                        bool
+		MovedUnseen                       bool
+		HoldLabel                         string
+		Cut                               []string
 		Injected, Requests, PhoneOverflow int
 	}
 	browsertest.Drive(t, page(t, hostileResult(), judged(t, twoHolders), ttlResult()), driveJS, &saw)
@@ -31,6 +34,9 @@ func TestThePageInABrowser(t *testing.T) {
 	assert.InDelta(t, 4, saw.Zoom, 0.01)
 	assert.InDelta(t, 1, saw.ZoomAfterReset, 0.01)
 	assert.True(t, saw.StepInView)
+	assert.False(t, saw.MovedUnseen)
+	assert.Contains(t, saw.HoldLabel, "holds")
+	assert.Empty(t, saw.Cut)
 	assert.Contains(t, saw.Tip, plain.Text(hostile))
 	assert.Contains(t, saw.Text, plain.Text(hostile))
 	assert.Equal(t, "allow-scripts", saw.Sandbox)

@@ -11,15 +11,17 @@ import (
 func fold(steps []step) []step {
 	var folded []step
 	for _, next := range steps {
-		i := len(folded) - 1
+		i, afterCause := len(folded)-1, false
 		for ; i >= 0 && folded[i].repeatable() && !folded[i].equals(next); i-- {
+			afterCause = afterCause || folded[i].cause
 		}
-		if i < 0 || !next.repeatable() || !folded[i].equals(next) {
+		// A repeat that follows the cause must not be told before it.
+		if i < 0 || !next.repeatable() || !folded[i].equals(next) || afterCause && next.repeats(folded[i]) {
 			folded = append(folded, next)
 			continue
 		}
 		first := &folded[i]
-		if len(next.nodes) == 0 || next.nodes[0] == first.nodes[0] && next.at > max(first.at, first.until) {
+		if next.repeats(*first) {
 			first.times, first.until = first.times+1, next.at
 		} else if !slices.Contains(first.nodes, next.nodes[0]) {
 			first.nodes = append(first.nodes, next.nodes...)
@@ -27,6 +29,11 @@ func fold(steps []step) []step {
 		first.absorb(next)
 	}
 	return folded
+}
+
+// repeats reports whether s is an equal step again, and not that step on another node.
+func (s step) repeats(first step) bool {
+	return len(s.nodes) == 0 || s.nodes[0] == first.nodes[0] && s.at > max(first.at, first.until)
 }
 
 func (s step) repeatable() bool { return s.role == routine || s.role == opening || s.role == effect }

@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark"
@@ -28,6 +29,8 @@ type Part struct {
 	SourceName, Source string
 	// A Question hides the rest of its lesson until the reader asks for it.
 	Question string
+	// Commands repeat the runs of this part, or of the table that follows it.
+	Commands []string
 	Result   *result.Result
 	// WholeRun tells the Result's run to its end, in place of its findings.
 	WholeRun bool
@@ -43,6 +46,7 @@ type partView struct {
 	SourceName string
 	Source     []sourcePiece
 	Question   string
+	Commands   []string
 	Result     *resultView
 	Next       *partView
 }
@@ -62,9 +66,12 @@ func Course(w io.Writer, lessons []Lesson) error {
 			if err := prose.Convert([]byte(part.Prose), &text); err != nil {
 				return err
 			}
-			v := partView{Prose: template.HTML(text.String()), SourceName: part.SourceName, Source: highlight(part.Source), Question: part.Question}
+			v := partView{Prose: template.HTML(text.String()), SourceName: part.SourceName, Source: highlight(part.Source), Question: part.Question, Commands: part.Commands}
 			if part.Result != nil {
 				v.Result, results = b.result(*part.Result, len(results), part.WholeRun), append(results, *part.Result)
+				// The command says what was tested, and the lesson what to do about it.
+				v.Result.Sections = nil
+				v.Result.Facts = slices.DeleteFunc(v.Result.Facts, func(f fact) bool { return f.Label != "Note" })
 			}
 			*next, next = &v, &v.Next
 		}

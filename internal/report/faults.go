@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lockrig/lockrig/history"
@@ -20,20 +21,21 @@ const (
 // A fault that is aimed at a command is told by that command instead.
 var faultWords = map[string]struct {
 	begins, ends string
-	server       bool
+	// cuts says that no command gets through while it lasts.
+	server, cuts bool
 }{
 	faultCrash:      {begins: "dies"},
 	faultPause:      {begins: "stops running", ends: "wakes up"},
 	"cancel":        {begins: "gives up its call"},
-	"link-down":     {begins: "loses its link", ends: "has its link back"},
-	"partition":     {begins: "loses its link", ends: "has its link back"},
-	"stop":          {"goes down", "is back", true},
-	"restart":       {"restarts empty", "", true},
-	"restart-aof":   {"restarts from its file", "", true},
-	"failover":      {"is replaced by its replica", "", true},
-	"evict":         {"runs short of memory", "", true},
-	"clock-jump":    {"jumps ahead in time", "", true},
-	"flush-scripts": {"forgets its scripts", "", true},
+	"link-down":     {begins: "loses its link", ends: "has its link back", cuts: true},
+	"partition":     {begins: "loses its link", ends: "has its link back", cuts: true},
+	"stop":          {begins: "goes down", ends: "is back", server: true, cuts: true},
+	"restart":       {begins: "restarts empty", server: true},
+	"restart-aof":   {begins: "restarts from its file", server: true},
+	"failover":      {begins: "is replaced by its replica", server: true},
+	"evict":         {begins: "runs short of memory", server: true},
+	"clock-jump":    {begins: "jumps ahead in time", server: true},
+	"flush-scripts": {begins: "forgets its scripts", server: true},
 }
 
 // victim is the client that a fault hits. A server's fault has none, whichever client set it off.
@@ -89,6 +91,34 @@ func (t *trace) wasHeld(command history.Detail) bool {
 		(command.Fault == faultHoldRequest || command.Fault == faultLateRequest || command.Fault == faultPause)
 }
 
+// A fate is whether a command reached its server.
+type fate uint8
+
+const (
+	arrived fate = iota
+	lost
+	uncertain
+)
+
+// fateOf goes by the command's reply or effect, since the tap passes a command on before the link can lose it.
+func (t *trace) fateOf(command int) fate {
+	d := t.detail(command)
+	switch {
+	case t.Events[command].Type != history.Info || d.Reply != "" || t.changedAKey(command):
+		return arrived
+	case d.Forwarded == 0 || slices.ContainsFunc(t.faults, func(f fault) bool { return t.cutsOff(f, d) }):
+		return lost
+	}
+	return uncertain
+}
+
+// cutsOff reports whether a fault had cut a command's whole way to its server when it set out.
+func (t *trace) cutsOff(f fault, command history.Detail) bool {
+	d := t.detail(f.fired)
+	return faultWords[d.Fault].cuts && d.Node == command.Node && cmp.Or(victim(d), command.Client) == command.Client &&
+		t.Events[f.fired].Time <= command.Forwarded && (f.over == none || command.Forwarded < t.Events[f.over].Time)
+}
+
 // sendingWords tell of the command that a fault hit, and of the answer that led to it.
 func (t *trace) sendingWords(event int) string {
 	d := t.detail(event)
@@ -102,8 +132,11 @@ func (t *trace) sendingWords(event int) string {
 			b.Nth != d.Nth || b.Position != d.Position-1 {
 			continue
 		}
-		if t.requestName(d) == "clean-up release" {
+		if t.requestName(d) == cleanUp {
 			return "is refused, and sends a clean-up release"
+		}
+		if t.requestName(b) == t.requestName(d) && !t.changedAKey(before) {
+			return "sends another " + t.requestName(d)
 		}
 		if t.changedAKey(before) {
 			return fmt.Sprintf("has run its %s, and %s", t.requestName(b), words)

@@ -229,7 +229,7 @@ func fragment(name string, data any) (template.HTML, error) {
 
 type storyView struct {
 	Steps    []stepView
-	Omission string
+	Footnote string
 }
 
 type stepView struct {
@@ -238,7 +238,7 @@ type stepView struct {
 }
 
 func (s *story) view() storyView {
-	v := storyView{Omission: s.omission()}
+	v := storyView{Footnote: s.footnote()}
 	for i, step := range s.steps {
 		v.Steps = append(v.Steps, stepView{i + 1, s.clock.read(step.at), s.subject(step), s.predicate(step), s.remark(step), step.class()})
 	}

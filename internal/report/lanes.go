@@ -72,7 +72,7 @@ func (p *printer) lanes(s *story) {
 	g.draw(min(p.Width-labels-4, widestLanes))
 	p.gap()
 	for i, l := range g.lanes {
-		p.line("  " + cells.FillRight(cells.Truncate(l.label, labels, "…"), labels) + "  " + p.row(g.rows[i]))
+		p.line("  " + cells.FillRight(g.labelWithin(l, labels), labels) + "  " + p.row(g.rows[i]))
 	}
 	if i := slices.IndexFunc(s.steps, func(s step) bool { return s.harm }); i != none {
 		p.line(p.pointer(labels+4+g.column(s.steps[i].at), shorten(string(s.finding.Anomaly), nameWidth)))
@@ -136,7 +136,8 @@ func (g *grid) drawItem(it item) {
 		}
 	case ownershipItem:
 		g.fill(it.lane, it.from, it.to, glyph{'=', cyan})
-		g.write(it.lane, g.column(it.from), g.column(it.to)+1, name(g.ownerships[it.index].client))
+		from, to := g.column(it.from), g.column(it.to)+1
+		g.write(it.lane, from, to, g.whoWithin(g.ownerships[it.index].client, max(to-from, 4)))
 	case faultItem:
 		g.fill(it.lane, it.from, it.from, faulting)
 	}
@@ -193,7 +194,7 @@ func (g *grid) legend() string {
 		}
 	}
 	if i := slices.IndexFunc(g.items, func(it item) bool { return it.kind == ownershipItem }); i != none {
-		owner := name(g.ownerships[g.items[i].index].client)
+		owner := g.who(g.ownerships[g.items[i].index].client)
 		entries = append(entries, owner+"== "+owner+"'s key")
 	}
 	entries = append(entries, "(time not to scale)")

@@ -20,11 +20,11 @@ func (p *painter) paintOwnership(it item) {
 	o, top := p.ownerships[it.index], p.Lanes[it.lane].Top
 	ending := ""
 	if o.last != none {
-		ending = "then " + plain.Text(string(p.detail(o.last).Change)) + after(" by ", name(p.detail(o.last).Client))
+		ending = "then " + plain.Text(string(p.detail(o.last).Change)) + after(" by ", p.who(p.detail(o.last).Client))
 	}
-	tip := join("\n", name(o.client)+" owns "+shorten(p.detail(o.first).RedisKey, messageWidth), p.period(o.from, o.to), ending)
+	tip := join("\n", p.who(o.client)+" owns "+shorten(p.detail(o.first).RedisKey, messageWidth), p.period(o.from, o.to), ending)
 	b := p.box(o.from, o.to, top+barOffset, barHeight, "key "+p.colour(o.client), tip)
-	p.label(b.X, b.Width, b.Y+14, "on-key", name(o.client)+"'s key", name(o.client))
+	p.label(b.X, b.Width, b.Y+14, "on-key follows", p.who(o.client)+"'s key", p.who(o.client))
 }
 
 func (p *painter) paintHold(it item) {
@@ -33,20 +33,20 @@ func (p *painter) paintHold(it item) {
 	if h.deadline != forever {
 		promise = "promised until " + p.clock.read(h.deadline)
 	}
-	tip := join("\n", name(h.client)+" believes that it holds the lock", p.period(h.from, h.to), promise)
+	tip := join("\n", p.who(h.client)+" believes that it holds the lock", p.period(h.from, h.to), promise)
 	if h.from < h.deadline {
 		b := p.box(h.from, min(h.to, h.deadline), y, barHeight, "hold "+colour, tip)
-		p.label(b.X, b.Width, y+14, "on-hold", "holds, "+promise, "holds")
+		p.label(b.X, b.Width, y+14, "on-hold follows", "holds, "+promise, "holds")
 	}
 	if h.deadline < min(h.to, p.to) {
 		b := p.box(max(h.from, h.deadline), h.to, y, barHeight, "overdue "+colour, tip)
-		p.label(b.X, b.Width, y+14, "on-hold halo", "still holds, past its lease", "past its lease")
+		p.label(b.X, b.Width, y+14, "on-hold halo follows", "still holds, past its lease", "past its lease")
 	}
 	if h.abandoned && h.to < min(h.deadline, p.to) {
 		p.Lines = append(p.Lines, stroke{p.x(h.to), p.x(h.deadline), y + barHeight/2, y + barHeight/2, "promise " + colour, promise})
 	}
 	if h.deadline >= p.from && h.deadline <= p.to && (h.deadline <= h.to || h.abandoned) {
-		p.Lines = append(p.Lines, stroke{p.x(h.deadline), p.x(h.deadline), y + barHeight + 2, y - 2, "deadline", name(h.client) + " is " + promise})
+		p.Lines = append(p.Lines, stroke{p.x(h.deadline), p.x(h.deadline), y + barHeight + 2, y - 2, "deadline", p.who(h.client) + " is " + promise})
 	}
 }
 
@@ -66,7 +66,7 @@ func (p *painter) paintCall(it item) {
 		}
 	}
 	op := callName(invoke.F)
-	tip := join("\n", fmt.Sprintf("%s: %s, %s", name(invoke.Process), op, outcome), p.period(it.from, it.to), problem)
+	tip := join("\n", fmt.Sprintf("%s: %s, %s", p.who(invoke.Process), op, outcome), p.period(it.from, it.to), problem)
 	if invoke.F == history.Buy && len(p.holds)+len(p.commands) > 0 {
 		// A buy encloses its other calls, so it goes under their labels.
 		p.box(it.from, it.to, y+18, 1, "call buy", tip)
@@ -80,12 +80,14 @@ func (p *painter) paintCommand(it item) {
 	e, d := &p.Events[it.index], p.detail(it.index)
 	target := p.Lanes[p.nodeLane(d.Node)]
 	s := stroke{X1: p.x(it.from), X2: p.x(it.to), Y1: p.Lanes[it.lane].Top + callOffset + callHeight, Y2: target.Top + barOffset - 1, Class: "command"}
-	fate := "→ " + shorten(d.Reply, messageWidth)
+	outcome := "→ " + shorten(d.Reply, messageWidth)
 	switch {
-	case d.Forwarded == 0 && e.Type == history.Info:
-		fate, s.Class, s.Y2 = "never arrived", "command dropped", target.Top
+	case p.fateOf(it.index) == lost:
+		outcome, s.Class, s.Y2 = "never arrived", "command dropped", target.Top-6
+	case p.fateOf(it.index) == uncertain:
+		outcome, s.Class, s.Y2 = "never answered, and may not have arrived", "command uncertain", target.Top
 	case e.Type == history.Info:
-		fate += " (the client never got this)"
+		outcome += " (the client never got this)"
 	}
 	switch {
 	case slices.ContainsFunc(p.steps, func(s step) bool { return s.cause && s.event != none && p.detail(s.event).ID == d.ID }):
@@ -95,10 +97,10 @@ func (p *painter) paintCommand(it item) {
 	case !it.vital:
 		s.Class += " minor"
 	}
-	s.Tip = join("\n", name(d.Client)+" to "+target.Name+": "+shorten(d.Text, 2*messageWidth), fate,
+	s.Tip = join("\n", p.who(d.Client)+" to "+target.Name+": "+shorten(d.Text, 2*messageWidth), outcome,
 		p.period(it.from, it.to), after("fault: ", name(d.Fault)))
 	p.Lines = append(p.Lines, s)
-	if it.to <= p.to {
+	if it.to <= p.to && p.fateOf(it.index) == arrived {
 		p.label(s.X2, 1, target.Top+11, "note verb halo", commandName(d.Text))
 	}
 }
@@ -114,7 +116,12 @@ func (p *painter) paintFault(it item) {
 	words := shorten(cmp.Or(d.Text, d.Fault), messageWidth)
 	b := p.box(it.from, it.to, lane.Top+1, 13, "fault", join("\n", "fault: "+words, p.period(it.from, it.to)))
 	p.Boxes = slices.Insert(p.Boxes, 0, box{X: b.X, Width: b.Width, Y: lane.Top + 1, Height: lane.Height - 1, Class: "fault-shade"})
-	p.label(b.X, 1, lane.Top+11, "on-fault", "fault: "+words, name(d.Fault), "!")
+	// The label of a short fault stands beside its band, and that of a long one stays on it.
+	class, room := "on-fault", share(1)
+	if b.Width > 0.1 {
+		class, room = "on-fault follows", b.Width
+	}
+	p.label(b.X, room, lane.Top+11, class, "fault: "+words, name(d.Fault), "!")
 }
 
 func (p *painter) paintSkips() {
@@ -154,6 +161,6 @@ func (p *painter) paintStock() {
 		}
 		left := strconv.FormatInt(r.stock, 10)
 		p.Lines = append(p.Lines, stroke{from, to, y(r), y(r), "stock", left + " left"})
-		p.label(from, to-from, y(r)-5, "stock halo", left+" left", left)
+		p.label(from, to-from, y(r)-5, "stock halo follows", left+" left", left)
 	}
 }

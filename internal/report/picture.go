@@ -33,8 +33,9 @@ type share float64
 func (s share) String() string { return strconv.FormatFloat(100*float64(s), 'f', 2, 64) + "%" }
 
 type pictureLane struct {
-	Name, Role, Class string
-	Top, Height       int
+	// Full is a client's whole name.
+	Name, Full, Role, Class string
+	Top, Height             int
 }
 
 func (l pictureLane) Middle() int { return l.Top + l.Height/2 }
@@ -52,7 +53,8 @@ type stroke struct {
 	Class, Tip string
 }
 
-// A label shows the first of its wordings that fits in its Room.
+// A label shows the first of its wordings that fits in its Room. With the class
+// "follows" that room is its bar, along which it slides to stay in view.
 type label struct {
 	X, Room  share
 	Y        int
@@ -150,7 +152,7 @@ func (p *painter) colour(client string) string {
 func (p *painter) stackLanes() {
 	p.Floor = rulerHeight
 	for _, l := range p.lanes {
-		drawn := pictureLane{Name: shorten(l.label, 11), Role: "believes", Class: p.colour(l.client), Top: p.Floor, Height: clientHeight}
+		drawn := pictureLane{Name: p.labelWithin(l, 10), Full: shorten(l.client, messageWidth), Role: "believes", Class: p.colour(l.client), Top: p.Floor, Height: clientHeight}
 		switch {
 		case l.node == 0 && l.client == "":
 			drawn.Name, drawn.Role = l.label, "clients"
@@ -201,9 +203,9 @@ func (p *painter) paintOverlap() {
 			if !both || a.lane == b.lane {
 				continue
 			}
-			tip := fmt.Sprintf("%s and %s both hold the lock, for %s", name(first.client), name(second.client), briefly(to-b.from))
+			tip := fmt.Sprintf("%s and %s both hold the lock, for %s", p.who(first.client), p.who(second.client), briefly(to-b.from))
 			if first.end < second.grant {
-				tip = fmt.Sprintf("%s holds the lock while it is still promised to %s", name(second.client), name(first.client))
+				tip = fmt.Sprintf("%s holds the lock while it is still promised to %s", p.who(second.client), p.who(first.client))
 			}
 			upper, lower := p.Lanes[min(a.lane, b.lane)], p.Lanes[max(a.lane, b.lane)]
 			p.box(b.from, to, upper.Top+3, lower.Top+lower.Height-upper.Top-6, "overlap", tip)
@@ -223,8 +225,9 @@ func (p *painter) paintSteps() {
 		}
 		p.Badges = append(p.Badges, b)
 		if step.harm {
-			side := map[bool]string{false: "anomaly", true: "anomaly ended"}[b.X > 0.7]
-			p.label(b.X, 1, 15, side, name(string(p.finding.Anomaly)))
+			text := name(string(p.finding.Anomaly))
+			half := share(0.6 * letterWidth * float64(len(text)) / p.width)
+			p.label(min(max(b.X, half), 1-half), 1, 15, "anomaly centred", text)
 		}
 	}
 }
@@ -258,11 +261,11 @@ func (p *painter) fitLabels() {
 	for i := range p.Labels {
 		l := &p.Labels[i]
 		switch {
-		case l.Class == "tick", strings.Contains(l.Class, "ended"):
+		case l.Class == "tick", strings.Contains(l.Class, "anomaly"):
 		case i+1 < len(p.Labels) && p.Labels[i+1].Y == l.Y:
 			l.Room = min(l.Room, p.Labels[i+1].X-l.X)
 		default:
-			l.Room = min(l.Room, 1.01-l.X)
+			l.Room = min(l.Room, 1-l.X)
 		}
 		for _, wording := range slices.Backward(l.wordings) {
 			if letterWidth*float64(cells.StringWidth(wording))+4 <= float64(l.Room)*p.width {

@@ -97,9 +97,9 @@ func (sc *scene) frame() {
 }
 
 func (sc *scene) addLanes(withCommands bool) {
-	for _, client := range slices.SortedFunc(slices.Values(sc.cast), byName) {
+	for _, client := range slices.SortedFunc(slices.Values(sc.clients), byName) {
 		if slices.ContainsFunc(sc.steps, func(s step) bool { return s.client == client }) {
-			sc.lanes = append(sc.lanes, lane{label: name(client), client: client})
+			sc.lanes = append(sc.lanes, lane{label: sc.who(client), client: client})
 		}
 	}
 	others, nodes := map[string]bool{}, map[int]bool{}
@@ -122,6 +122,14 @@ func (sc *scene) addLanes(withCommands bool) {
 	for _, node := range slices.SortedFunc(maps.Keys(nodes), func(a, b int) int { return cmp.Compare(uint(a), uint(b)) }) {
 		sc.lanes = append(sc.lanes, lane{label: nodeName(node, sc.Header.Nodes), node: node})
 	}
+}
+
+// labelWithin is a lane's label, cut to a width.
+func (sc *scene) labelWithin(l lane, width int) string {
+	if l.client != "" {
+		return sc.whoWithin(l.client, width)
+	}
+	return shorten(l.label, width)
 }
 
 // crowded reports whether clients outside the story were active while it was being told, and not only after.
@@ -305,7 +313,7 @@ func (t *trace) readings() []reading {
 	for i := range t.Events {
 		e := &t.Events[i]
 		switch d := t.detail(i); {
-		case e.F == history.Command && d.Node == history.Store && d.Call == "write" && d.Forwarded > 0 && e.Type != history.Fail:
+		case e.F == history.Command && d.Node == history.Store && d.Call == "write" && d.Forwarded > 0 && t.fateOf(i) != lost && e.Type != history.Fail:
 			readings = append(readings, reading{d.Forwarded, e.Value})
 		case len(t.commands) == 0 && e.F == history.Buy && e.Type == history.OK:
 			readings = append(readings, reading{e.Time, readings[len(readings)-1].stock - max(t.Header.Amount, 1)})

@@ -14,6 +14,9 @@ import (
 // callRenew is the call of a command that a lock sends between calls.
 const callRenew = "renew"
 
+// cleanUp names a command with which an acquire deletes a key.
+const cleanUp = "clean-up release"
+
 // A step is one line of a story.
 type step struct {
 	at    time.Duration
@@ -50,7 +53,7 @@ const (
 )
 
 // tell puts an event into words. The words are empty for an event that a story does without.
-func (t *trace) tell(event int, essential bool) step {
+func (t *trace) tell(event int, essential bool, who func(client string) string) step {
 	s := step{at: t.at(event), event: event, client: t.client(event), role: single, essential: essential, times: 1}
 	switch e := &t.Events[event]; e.F {
 	case history.Acquire, history.Extend, history.Release, history.Buy, history.Stock:
@@ -58,7 +61,7 @@ func (t *trace) tell(event int, essential bool) step {
 	case history.Command:
 		t.tellCommand(&s)
 	case history.KeyChange:
-		t.tellChange(&s)
+		t.tellChange(&s, who)
 	case history.Fault:
 		t.tellFault(&s)
 	case history.Lost:
@@ -194,15 +197,47 @@ func (t *trace) tellCommand(s *step) {
 		if t.wasHeld(d) {
 			s.words, s.role = "the held "+t.requestName(d)+" arrives"+answer, routine
 		}
+	case t.wasHeld(d) && !t.changedAKey(s.event) && d.Reply != "":
+		s.words, s.nodes, s.role = "the held "+t.requestName(d)+" arrives"+t.answerWords(d), []int{d.Node}, routine
 	case d.Call == callRenew && e.Type != history.OK:
 		s.words, s.nodes, s.role = "tries in vain to renew", []int{d.Node}, routine
+	case t.original(s.event) != none && !t.changedAKey(s.event):
+		s.words, s.nodes, s.role = "sends its "+t.requestName(t.commandOf(t.original(s.event)))+" again"+t.answerWords(d), []int{d.Node}, routine
 	}
+}
+
+// answerWords tell what came of a command that changed no key.
+func (t *trace) answerWords(command history.Detail) string {
+	token := strings.Trim(command.Reply, `"`)
+	switch {
+	case command.Reply == "":
+		return ""
+	case len(token) >= 8 && strings.Contains(command.Text, token):
+		return " and finds its own token"
+	case len(t.changes) > 0 && commandName(command.Text) != "GET":
+		return " and changes nothing"
+	}
+	return " and is answered " + shorten(command.Reply, nameWidth)
+}
+
+// original is the fault on the command that this one of the same call repeats, or none.
+func (t *trace) original(command int) int {
+	d, call := t.detail(command), t.callOf[command]
+	for _, f := range t.faults {
+		if call == none || t.callOf[f.fired] != call {
+			continue
+		}
+		if hit := t.commandOf(f.fired); hit.ID != 0 && hit.ID < d.ID && hit.Node == d.Node && hit.Text == d.Text {
+			return f.fired
+		}
+	}
+	return none
 }
 
 func (t *trace) storeWords(event int) string {
 	e, d := &t.Events[event], t.detail(event)
 	switch {
-	case d.Forwarded == 0 && e.Type == history.Info:
+	case t.fateOf(event) == lost:
 		return "its " + d.Call + " never reaches the store"
 	case e.Type == history.Fail:
 		return "the store turns away its " + d.Call + after(": ", shorten(d.Reply, messageWidth))
@@ -214,10 +249,7 @@ func (t *trace) storeWords(event int) string {
 	return fmt.Sprintf("%ss the stock: %d left", d.Call, e.Value)
 }
 
-func (t *trace) changedAKey(command int) bool {
-	id := t.detail(command).ID
-	return slices.ContainsFunc(t.changesOf[int(t.callOf[command])], func(c int) bool { return t.detail(c).ID == id })
-}
+func (t *trace) changedAKey(command int) bool { return t.changers[t.detail(command).ID] }
 
 // requestName is a command's name if that tells what it does, or else its purpose.
 func (t *trace) requestName(command history.Detail) string {
@@ -225,7 +257,7 @@ func (t *trace) requestName(command history.Detail) string {
 		return word
 	}
 	if command.Call == "acquire" && t.deletes(command.ID) {
-		return "clean-up release"
+		return cleanUp
 	}
 	if command.Call == callRenew {
 		return "renewal"
@@ -240,12 +272,12 @@ func (t *trace) deletes(id int) bool {
 	})
 }
 
-func (t *trace) tellChange(s *step) {
+func (t *trace) tellChange(s *step, who func(string) string) {
 	d, owner := t.detail(s.event), t.changes[s.event].owner
 	s.nodes, s.role = []int{d.Node}, routine
 	key := "the key"
 	if owner != "" && owner != d.Client {
-		key = name(owner) + "'s key"
+		key = who(owner) + "'s key"
 	}
 	switch d.Change {
 	case history.Expired:
@@ -275,7 +307,7 @@ func (t *trace) tellWrite(s *step, key string, foreign bool) {
 		s.words = "the held " + t.requestName(command) + " arrives and " + did
 	case command.Call == callRenew && !foreign && t.detail(s.event).Change == history.Retimed:
 		s.words = "renews its lease"
-	case foreign || s.essential || command.Fault != "" || t.leftBehind(s.event):
+	case foreign || s.essential || command.Fault != "" || t.leftBehind(s.event) || t.Header.Nodes <= 1 && t.requestName(command) == cleanUp:
 		s.words, s.role = "its "+t.requestName(command)+" "+did, effect
 	}
 }

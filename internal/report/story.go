@@ -35,25 +35,29 @@ type story struct {
 	// lock is the name that the story is about, if onOneLock.
 	lock      string
 	onOneLock bool
-	cast      []string
-	steps     []step
-	clock     clock
-	// partial says that the cast did more than the steps tell.
+	// clients are those whom it follows.
+	clients []string
+	steps   []step
+	clock   clock
+	// partial says that the clients did more than the steps tell.
 	partial bool
+	// moral says what the steps add up to, where the finding's summary does not.
+	moral string
 }
 
 func (t *trace) story(f *checker.Finding) *story {
 	s := &story{trace: t, finding: f, anchors: map[int]bool{}}
+	s.followResale()
 	s.findAnchors()
 	events := s.context()
 	s.chooseLock(events)
 	onAnyLock := len(events)
 	events = slices.DeleteFunc(events, func(event int) bool { return !s.anchors[event] && !s.concerns(s.key(event)) })
 	s.partial = s.partial || f == nil && len(events) < onAnyLock
-	s.chooseCast(events)
+	s.chooseClients(events)
 	for _, event := range events {
-		if client := s.client(event); client == "" || s.anchors[event] || slices.Contains(s.cast, client) {
-			if told := s.tell(event, s.anchors[event]); told.words != "" {
+		if client := s.client(event); client == "" || s.anchors[event] || slices.Contains(s.clients, client) && !s.afterItsSale(event) {
+			if told := s.tell(event, s.anchors[event], s.who); told.words != "" {
 				s.steps = append(s.steps, told)
 			}
 		}
@@ -174,9 +178,9 @@ func (s *story) chooseLock(events []int) {
 	}
 }
 
-// chooseCast takes the clients of the finding, and the others too if they are
+// chooseClients takes the clients of the finding, and the others too if they are
 // few. A crowded run is told by those that got somewhere.
-func (s *story) chooseCast(events []int) {
+func (s *story) chooseClients(events []int) {
 	var involved, busy, everyone nameSet
 	if s.finding != nil {
 		involved.add(s.finding.Clients...)
@@ -192,14 +196,14 @@ func (s *story) chooseCast(events []int) {
 		}
 	}
 	switch {
-	case len(everyone.names) <= mostClients && (len(involved.names) == 0 || len(s.Events) < reach):
+	case s.moral == "" && len(everyone.names) <= mostClients && (len(involved.names) == 0 || len(s.Events) < reach):
 		involved.add(everyone.names...)
 	case len(involved.names) == 0:
 		involved.add(busy.names[:min(len(busy.names), mostClients-2)]...)
 		involved.add(everyone.names[:mostClients]...)
 	}
 	s.partial = s.partial || s.finding == nil && len(everyone.names) > mostClients
-	s.cast = involved.names[:min(len(involved.names), mostClients)]
+	s.clients = involved.names[:min(len(involved.names), mostClients)]
 }
 
 // A nameSet keeps names in order of first mention.
@@ -267,7 +271,7 @@ func (s *story) outlasts(step step, harm int) bool {
 func (s *story) subject(step step) string {
 	switch {
 	case step.client != "":
-		return name(step.client)
+		return s.who(step.client)
 	case step.fault != "" && len(step.nodes) == 0:
 		return "everyone"
 	}
@@ -311,9 +315,11 @@ func (s *story) remark(step step) string {
 	return join("; ", after("fault: ", step.fault), cause, plain.Text(harm))
 }
 
-// omission says that the story is not all that happened, if so.
-func (s *story) omission() string {
+// footnote gives the moral, or says that the story is not all that happened.
+func (s *story) footnote() string {
 	switch {
+	case s.moral != "":
+		return s.moral
 	case !s.partial:
 		return ""
 	case s.finding != nil:

@@ -3,11 +3,13 @@ package report
 import (
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
@@ -155,4 +157,88 @@ func TestADamagedHistoryIsStillDrawn(t *testing.T) {
 			assert.NotRegexp(t, `NaN|Inf|="-\d+\.\d+%`, drawn, "seed %d", seed)
 		}
 	}
+}
+
+func TestAResendAndALateRequestAreTold(t *testing.T) {
+	for fault, want := range map[string]string{
+		"drop-reply":   "A  sends its SET again and finds its own token",
+		"late-request": "A  the held SET arrives and finds its own token",
+	} {
+		r := recorder{History: history.History{Header: history.Header{TTL: time.Second, KeysPerNode: 1}}}
+		r.call("A", history.Acquire, history.Invoke)
+		first := r.send("A", "acquire", 1, "SET tickets long-token NX GET")
+		first.Fault, first.Number = fault, 1
+		r.harness(history.Fault, history.Invoke, first)
+		winner, loser := first, r.send("A", "acquire", 2, first.Text)
+		if fault == "late-request" {
+			winner, loser = loser, winner
+		}
+		r.change(r.land(winner, "(nil)"), history.Created)
+		r.land(loser, `"long-token"`)
+		r.call("A", history.Acquire, history.OK)
+		assert.Contains(t, narration(t, &r.History), want)
+	}
+}
+
+func TestACommandSentIntoAPartitionDoesNotArrive(t *testing.T) {
+	for fault, class := range map[string]string{"partition": "command dropped", "black-hole": "command uncertain"} {
+		r := recorder{History: history.History{Header: history.Header{TTL: time.Second, KeysPerNode: 1}}}
+		r.acquire("A")
+		r.harness(history.Fault, history.Invoke, history.Detail{Client: "A", Node: 1, Fault: fault, Number: 1})
+		r.call("A", history.Release, history.Invoke)
+		del := r.send("A", "release", 1, "DEL tickets")
+		del.Forwarded = del.Sent
+		r.harness(history.Command, history.Info, del)
+		r.call("A", history.Release, history.Info)
+		lines := newTrace(&r.History).story(nil).picture(pageWidth).Lines
+		i := slices.IndexFunc(lines, func(s stroke) bool { return strings.Contains(s.Tip, "DEL tickets") })
+		require.NotEqual(t, none, i)
+		assert.Contains(t, lines[i].Class, class)
+	}
+}
+
+func TestAnAnomalyIsNotFoldedAheadOfItsCause(t *testing.T) {
+	expires := step{client: "A", words: "its key expires", role: routine, times: 1}
+	orphaned := expires
+	orphaned.at, orphaned.harm = time.Second, true
+	steps := fold([]step{expires, {client: "A", words: "the held SET arrives", role: routine, cause: true}, orphaned})
+	require.Len(t, steps, 3)
+	assert.True(t, steps[2].harm)
+}
+
+func TestAnOversoldSaleFollowsOneItem(t *testing.T) {
+	stock := int64(6)
+	r := recorder{History: history.History{Header: history.Header{Stock: &stock}}}
+	for left := stock; left > 0; left-- {
+		for _, phase := range []func(string){
+			func(c string) { r.call(c, history.Buy, history.Invoke) }, func(c string) { r.store(c, "read", left) },
+			func(c string) { r.store(c, "write", left-1) }, func(c string) { r.call(c, history.Buy, history.OK) },
+		} {
+			phase("A")
+			phase("B")
+		}
+	}
+	sale := judged(t, &r.History)
+	sale.Stats = &result.Stats{Buys: 12, Sold: 12}
+	sale.Findings = slices.Insert(sale.Findings, 0, releaseRace("A", "B"))
+	out := text(t, sale, Style{})
+	assert.Contains(t, out, "FAIL  history: 12 sold of 6, oversold (violation)")
+	assert.Regexp(t, `(?s)A  reads the stock: 6 left.*B  reads the stock: 6 left.*A  makes a sale.*B  makes a sale +◄ oversold.*both read a stock of 6`, out)
+	assert.NotContains(t, out, "4 left")
+	assert.Regexp(t, `(?s)Sales against the stock.*class="oversold".*class="timeline"`, page(t, sale))
+}
+
+func TestLongNamesStayApart(t *testing.T) {
+	const pod = "checkout-service-production-7f9c5d-"
+	s := &story{clients: []string{pod + "x2k/thread-1", pod + "x2k/thread-2", pod + "q8z/thread-1", pod + "q8z", "another-name-that-is-far-too-long", "B"}}
+	for _, width := range []int{4, 7, 10, nameWidth} {
+		var short nameSet
+		for _, client := range s.clients {
+			short.add(s.whoWithin(client, width))
+			assert.LessOrEqual(t, cells.StringWidth(s.whoWithin(client, width)), width)
+		}
+		assert.Len(t, short.names, len(s.clients), short.names)
+	}
+	out := text(t, failed(releaseRace(pod+"a1", pod+"b2")), Style{})
+	assert.Contains(t, out, "…a1  the held DEL arrives and deletes checkout-service-prod…b2's key")
 }

@@ -256,7 +256,11 @@ func (p *printer) steps(s *story) {
 		}
 	}
 	for _, step := range s.steps {
-		subject := cells.FillRight(cells.Truncate(s.subject(step), subjects, "…"), subjects)
+		subject := cells.Truncate(s.subject(step), subjects, "…")
+		if step.client != "" {
+			subject = s.whoWithin(step.client, subjects)
+		}
+		subject = cells.FillRight(subject, subjects)
 		lead := "  " + p.paint(faint, cells.FillLeft(s.clock.read(step.at), times)) + "  " + p.paint(bold, subject) + "  "
 		colour := yellow
 		if step.cause || step.harm {
@@ -264,7 +268,7 @@ func (p *printer) steps(s *story) {
 		}
 		p.step(lead, indent, s.predicate(step), s.remark(step), remarks, colour)
 	}
-	if note := s.omission(); note != "" {
+	if note := s.footnote(); note != "" {
 		p.paragraph(faint, note)
 	}
 }

@@ -31,7 +31,9 @@ type trace struct {
 	commands map[int]int
 	// changesOf gives the events of the key changes that a call caused.
 	changesOf map[int][]int
-	end       time.Duration
+	// changers are the IDs of the commands that changed a key.
+	changers map[int]bool
+	end      time.Duration
 }
 
 // A call is an invoke and its completion, which may be none.
@@ -64,7 +66,7 @@ func newTrace(h *history.History) *trace {
 	evidence := &history.History{Header: h.Header, Events: h.Events[:min(len(tl.Events)+1, len(h.Events))]}
 	t := &trace{
 		History: untie(evidence), recorded: h, proofs: checker.NewVisualizer(h), callOf: tl.Calls.Of,
-		changes: map[int]change{}, commands: map[int]int{}, changesOf: map[int][]int{},
+		changes: map[int]change{}, commands: map[int]int{}, changesOf: map[int][]int{}, changers: map[int]bool{},
 	}
 	if n := len(t.Events); n > 0 {
 		t.end = t.Events[n-1].Time
@@ -157,6 +159,7 @@ func (t *trace) placeChanges(tl *timeline.Timeline) {
 	for _, id := range tl.KeyChanges {
 		i := int(id)
 		d := t.detail(i)
+		t.changers[d.ID] = d.ID != 0
 		c := change{at: cmp.Or(d.Forwarded, t.Events[i].Time), key: t.Events[i].Key}
 		if owner, existed := tl.Calls.PriorOwner[id]; existed {
 			c.owner = ownerName(tl, owner)

@@ -41,11 +41,14 @@ parts:
       It can, well inside A's lease. An empty restart of that server does the same.
 
       Now antirez. A delay during the acquire, he answers, does no harm: the client
-      reads its clock before and after, and drops a grant that came too late.
-    ask: Every server says yes to A, but the replies are held until A's keys have expired and B has the lock. Does A believe them?
+      times it, and a yes that comes after the lease has run out does not count.
+    ask: Every server says yes to A, but the replies are held until A's keys have expired and B has the lock. Do both hold it?
     run: {scenario: redlock-slow-grant, lock: redlock}
   - say: |
-      It does not. Clocks and restarts, he goes on, are things that an operator can
+      No. A counts its lease from before it asked, and stops waiting when that has
+      run out, just before its keys expire. It never reads the replies.
+
+      Clocks and restarts, antirez goes on, are things that an operator can
       control. Clocks need not agree, only run at about the same rate and never be
       stepped. And a server that lost its data stays out for a TTL.
     ask: Again A holds only 3 servers, and one of them loses its data. This time it stays down. Does B get in early?

@@ -21,6 +21,12 @@ class Timeline {
     this.badges = all(figure, ".badge");
     this.guides = all(figure, ".guide");
     this.steps = all(figure.parentElement ?? figure, ".steps li");
+    this.labels = all(this.plot, ".label").map((element) => ({
+      element,
+      x: parseFloat(element.getAttribute("x") ?? "0") / 100,
+      room: parseFloat(element.dataset.room ?? "0") / 100,
+      wordings: (element.dataset.wordings ?? "").split("\n"),
+    }));
     this.current = -1;
     this.zoom = 1;
     this.listen();
@@ -36,6 +42,7 @@ class Timeline {
       list.forEach((element, index) => element.addEventListener("click", () => {
         this.figure.focus({ preventScroll: true });
         this.select(index);
+        this.figure.scrollIntoView({ block: "nearest" });
       }));
     }
     this.scroller.addEventListener("wheel", (event) => {
@@ -45,6 +52,7 @@ class Timeline {
         this.zoomTo(this.zoom * Math.exp(-event.deltaY / 200), event.clientX);
       }
     }, { passive: false });
+    this.scroller.addEventListener("scroll", () => this.fitLabels());
     new ResizeObserver(() => this.fitLabels()).observe(this.plot);
   }
 
@@ -73,8 +81,6 @@ class Timeline {
     const words = (this.badges[this.current].dataset.tip ?? "").replace("\n", " ◄ ");
     this.status.textContent = `${this.current + 1} of ${this.badges.length}: ${words}`;
     this.status.classList.add("stepping");
-    const step = this.steps[this.current];
-    step.parentElement?.scrollTo({ top: step.offsetTop - step.parentElement.clientHeight / 2 });
     this.reveal(this.focusX());
   }
 
@@ -102,40 +108,65 @@ class Timeline {
     this.plot.style.setProperty("--zoom", String(this.zoom));
     const after = this.plot.getBoundingClientRect();
     this.scroller.scrollLeft += after.left + after.width * (x - before.left) / before.width - x;
+    this.fitLabels();
   }
 
-  /** Gives each label the longest of its wordings that has room. */
+  /** Gives each label the longest of its wordings that has room in view, and keeps it on what can be seen of its bar. */
   fitLabels() {
     const width = this.plot.getBoundingClientRect().width;
     if (width === 0) return;
-    for (const label of all(this.plot, ".label:not(.tick)")) {
-      const room = parseFloat(label.dataset.room ?? "0") / 100 * width - 6;
-      label.textContent = (label.dataset.wordings ?? "").split("\n").find((text) => textWidth(text) <= room) ?? "";
-    }
-    let free = 0;
-    for (const tick of all(this.plot, ".tick")) {
-      const x = parseFloat(tick.getAttribute("x") ?? "0") / 100 * width;
-      tick.textContent = x >= free ? tick.dataset.wordings ?? "" : "";
-      if (tick.textContent) free = x + textWidth(tick.textContent) + 6;
+    const viewLeft = this.scroller.scrollLeft;
+    const viewRight = viewLeft + this.scroller.clientWidth;
+    let freeOfTicks = viewLeft;
+    for (const { element, x, room, wordings } of this.labels) {
+      const is = (/** @type {string} */ selector) => element.matches(selector);
+      const measure = (/** @type {string} */ text) => textWidth(text, element);
+      const start = is(".follows") ? Math.max(x * width, viewLeft) : x * width;
+      let text = wordings[0];
+      let place = start;
+      if (start < viewLeft || start > viewRight) {
+        text = "";
+      } else if (is(".tick")) {
+        place = Math.max(viewLeft + 8, Math.min(start, viewRight + 8 - measure(text)));
+        if (place - 8 < freeOfTicks) text = "";
+        else freeOfTicks = place - 8 + measure(text) + 6;
+      } else if (is(".centred")) {
+        text = wordings.find((wording) => is(".anomaly") || measure(wording) <= room * width) ?? "";
+        place = Math.max(viewLeft + measure(text) / 2, Math.min(start, viewRight - measure(text) / 2));
+      } else {
+        const end = Math.min((x + room) * width, viewRight);
+        text = wordings.find((wording) => start + measure(wording) + 6 <= end) ?? "";
+      }
+      element.textContent = text;
+      element.setAttribute("x", `${100 * place / width}%`);
     }
   }
 
-  /** @returns {boolean} */
+  /** @returns {boolean} whether enough of the picture shows for a reader to see it move */
   inView() {
-    const { top, bottom } = (this.figure.parentElement ?? this.figure).getBoundingClientRect();
-    return this.figure.checkVisibility() && bottom > 100 && top < innerHeight;
+    const { top, bottom } = this.scroller.getBoundingClientRect();
+    return this.figure.checkVisibility() && bottom > 80 && top < innerHeight - 80;
   }
 }
 
 const ruler = document.createElement("canvas").getContext("2d");
-if (ruler) ruler.font = `11px ${getComputedStyle(document.body).fontFamily}`;
+/** @type {Map<string | null, string>} */
+const fonts = new Map();
 
 /**
  * @param {string} text
+ * @param {Element} label whose font the text has
  * @returns {number}
  */
-function textWidth(text) {
-  return ruler?.measureText(text).width ?? 0;
+function textWidth(text, label) {
+  const kind = label.getAttribute("class");
+  if (!fonts.has(kind)) {
+    const { fontWeight, fontSize, fontFamily } = getComputedStyle(label);
+    fonts.set(kind, `${fontWeight} ${fontSize} ${fontFamily}`);
+  }
+  if (!ruler) return 0;
+  ruler.font = fonts.get(kind) ?? "";
+  return ruler.measureText(text).width;
 }
 
 const timelines = all(document, ".timeline").map((figure) => new Timeline(figure));

@@ -17,6 +17,12 @@ function press(...keys) {
 
 const plotWidth = () => one(".plot").getBoundingClientRect().width;
 
+// The steps are in the window, and their picture is below it.
+one(".timeline").style.marginTop = "2000px";
+press("ArrowRight");
+const movedUnseen = document.querySelector(".steps [aria-current]") !== null;
+
+one(".timeline").scrollIntoView();
 press("ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft");
 const step = one(".steps [aria-current] .ordinal").textContent;
 const status = one("output").textContent;
@@ -26,7 +32,21 @@ press("+", "+");
 const zoom = plotWidth() / fitted;
 const guide = one(".guide[aria-current]").getBoundingClientRect().left;
 const view = one(".scroller").getBoundingClientRect();
+
+/** @returns {string[]} the labels that an edge of the view cuts */
+const clipped = () => Array.from(one(".plot").querySelectorAll(".label")).filter((label) => {
+  const { left, right } = label.getBoundingClientRect();
+  return label.textContent && (left < view.left - 3 || right > view.right + 3);
+}).map((label) => label.textContent ?? "");
+
+const cut = clipped();
+// This far in, the first hold began out of view.
+press("+", "+", "+", "+");
+const holdBeganEarlier = one(".plot .hold").getBoundingClientRect().left < view.left;
+const holdLabel = holdBeganEarlier ? Array.from(one(".plot").querySelectorAll(".on-hold"), (label) => label.textContent).join("") : "";
+cut.push(...clipped());
 press("0");
+cut.push(...clipped());
 
 one(".command.guilty + .reach").dispatchEvent(new PointerEvent("pointermove", { bubbles: true }));
 const tip = one("#tip").hidden ? "" : one("#tip").textContent;
@@ -42,7 +62,7 @@ frame.addEventListener("load", () => {
   phone.addEventListener("load", () => {
     const root = phone.contentDocument?.documentElement;
     document.title = JSON.stringify({
-      step, status, zoom, tip,
+      step, status, zoom, tip, movedUnseen, cut, holdLabel,
       stepInView: view.left <= guide && guide <= view.right,
       zoomAfterReset: plotWidth() / fitted,
       injected: document.querySelectorAll("img, i").length,
