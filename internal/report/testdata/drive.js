@@ -40,8 +40,10 @@ const clipped = () => Array.from(one(".plot").querySelectorAll(".label")).filter
 }).map((label) => label.textContent ?? "");
 
 const cut = clipped();
-// This far in, the first hold began out of view.
-press("+", "+", "+", "+");
+// Scroll until the first hold begins out of view.
+press("+", "+");
+one(".scroller").scrollLeft += one(".plot .hold").getBoundingClientRect().left - view.left + 200;
+one(".scroller").dispatchEvent(new Event("scroll"));
 const holdBeganEarlier = one(".plot .hold").getBoundingClientRect().left < view.left;
 const holdLabel = holdBeganEarlier ? Array.from(one(".plot").querySelectorAll(".on-hold"), (label) => label.textContent).join("") : "";
 cut.push(...clipped());
