@@ -29,6 +29,9 @@ func appendHeader(b []byte, h *Header) []byte {
 		b = appendNumbers(b, *h.Stock)
 	}
 	b = appendNumbers(b, int64(h.TTL), int64(h.Nodes), h.Amount, h.Seed, int64(h.KeysPerNode))
+	if h.Topology != "" {
+		b = appendStrings(b, h.Topology)
+	}
 	return appendStrings(b, h.Lock, h.Engine, h.Server)
 }
 

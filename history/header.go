@@ -25,6 +25,7 @@ type headerLine struct {
 	Scenario      string `json:"scenario,omitzero"`
 	Engine        string `json:"engine,omitzero"`
 	Server        string `json:"server,omitzero"`
+	Topology      string `json:"topology,omitzero"`
 	Seed          int64  `json:"seed,omitzero"`
 	KeysPerNode   int    `json:"keys_per_node,omitzero"`
 	Renews        bool   `json:"renews,omitzero"`
@@ -38,10 +39,10 @@ type millis time.Duration
 
 func lineOf(h Header) headerLine {
 	return headerLine{
-		Version: Version, TTL: millis(h.TTL), Nodes: h.Nodes, Stock: h.Stock, Amount: h.Amount,
+		Version: h.version(), TTL: millis(h.TTL), Nodes: h.Nodes, Stock: h.Stock, Amount: h.Amount,
 		Lock: h.Lock, Scenario: h.Scenario, Engine: h.Engine, Server: h.Server, Seed: h.Seed,
 		KeysPerNode: h.KeysPerNode, Renews: h.Renews, SignalsLoss: h.SignalsLoss,
-		FencedStore: h.FencedStore, ForgetsOrders: h.ForgetsOrders,
+		FencedStore: h.FencedStore, ForgetsOrders: h.ForgetsOrders, Topology: h.Topology,
 	}
 }
 
@@ -50,7 +51,7 @@ func (l headerLine) header() Header {
 		TTL: time.Duration(l.TTL), Nodes: l.Nodes, Stock: l.Stock, Amount: l.Amount,
 		Lock: l.Lock, Scenario: l.Scenario, Engine: l.Engine, Server: l.Server, Seed: l.Seed,
 		KeysPerNode: l.KeysPerNode, Renews: l.Renews, SignalsLoss: l.SignalsLoss,
-		FencedStore: l.FencedStore, ForgetsOrders: l.ForgetsOrders,
+		FencedStore: l.FencedStore, ForgetsOrders: l.ForgetsOrders, Topology: l.Topology,
 	}
 }
 
@@ -59,8 +60,8 @@ func parseHeader(object, version []byte) (Header, error) {
 	switch v, err := integer(version); {
 	case err != nil || v < 1:
 		return Header{}, fmt.Errorf("lockrig: %s is not a format version", excerpt(version))
-	case v > Version:
-		return Header{}, fmt.Errorf("this history is in format %d, and this lockrig reads up to format %d: upgrade lockrig", v, Version)
+	case v > newestVersion:
+		return Header{}, fmt.Errorf("this history is in format %d, and this lockrig reads up to format %d: upgrade lockrig", v, newestVersion)
 	}
 	var line headerLine
 	if err := unmarshal(object, &line); err != nil {

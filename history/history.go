@@ -4,9 +4,6 @@ package history
 
 import "time"
 
-// Version is the newest file format that this package reads, and the one it writes.
-const Version = 1
-
 // A History is what happened, in order.
 type History struct {
 	Header Header
@@ -31,6 +28,8 @@ type Header struct {
 
 	Lock, Scenario, Engine, Server string
 	Seed                           int64
+	// Topology is replica, sentinel or cluster, or empty for independent nodes.
+	Topology string
 	// KeysPerNode is how many keys one lease has on each node. Above zero, it
 	// also says that a witness reported every change to those keys.
 	KeysPerNode int

@@ -153,7 +153,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	for _, c := range [][2]string{
 		{"", "h:1: the file has no header and no events"},
 		{`{"time":`, "h:1: the file ends in the middle"},
-		{`{"lockrig":2,"ttl_ms":"later"}`, "h:1: this history is in format 2"},
+		{`{"lockrig":3,"ttl_ms":"later"}`, "h:1: this history is in format 3"},
 		{`{"lockrig":"one"}`, `h:1: lockrig: "one" is not a format version`},
 		{`{"lockrig":1,"ttl_ms":"5s"}`, `h:1: ttl_ms: "5s" is not a number`},
 		{`{"lockrig":1,"ttl_ms":-1}`, "h:1: ttl_ms must be"},

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Write writes h in the current format, so that [Read] gives back its header
+// Write writes h in the lowest format that is enough, so that [Read] gives back its header
 // and events. Bytes that are not UTF-8 become U+FFFD. Notes are not written.
 func Write(w io.Writer, h *History) error {
 	out := NewWriter(w, h.Header)

@@ -24,7 +24,7 @@ type recorder struct {
 func (r *rig) open() {
 	s := r.Scenario
 	header := history.Header{
-		TTL: s.TTL, Nodes: s.Nodes, Lock: s.Lock, Scenario: s.Name, Seed: s.Seed,
+		TTL: s.TTL, Nodes: s.Nodes, Lock: s.Lock, Scenario: s.Name, Seed: s.Seed, Topology: string(s.Topology),
 		FencedStore: s.Workload.Fenced, ForgetsOrders: s.Workload.ForgetsOrders(),
 	}
 	header.Engine, header.Server = r.engine.Names()

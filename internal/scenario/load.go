@@ -49,7 +49,7 @@ func Read(r io.Reader, name string) (Scenario, error) {
 	s := Scenario{Name: name}
 	err := yamlfile.Format{Noun: "scenario", Version: Version, Special: decodeWorkload}.Read(r, name, &s)
 	if err == nil {
-		s.Version = s.format()
+		_, err = s.encode() // for its Version
 	}
 	return s, err
 }

@@ -21,9 +21,6 @@ import (
 	"github.com/lockrig/lockrig/workload"
 )
 
-// Version is the newest file format that this package reads.
-const Version = 2
-
 // DefaultTTL is the shortest lease that a busy machine seldom overruns.
 const DefaultTTL = 250 * time.Millisecond
 
@@ -200,19 +197,10 @@ func (s Scenario) validateFault(f nemesis.Fault) error {
 	return nil
 }
 
-// format is the lowest one whose readers understand the scenario.
-func (s Scenario) format() int {
-	if s.Topology != "" || slices.ContainsFunc(s.Plan(), func(f nemesis.Fault) bool { return f.Do.OnTopology() }) {
-		return 2
-	}
-	return 1
-}
-
 // YAML is the scenario's file, with one line for each fault.
 func (s Scenario) YAML() ([]byte, error) {
-	s.Version = s.format()
-	var root yaml.Node
-	if err := root.Encode(s); err != nil {
+	root, err := s.encode()
+	if err != nil {
 		return nil, err
 	}
 	for i := 0; i < len(root.Content); i += 2 {
@@ -225,6 +213,6 @@ func (s Scenario) YAML() ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(&root), encoder.Close())
+	err = errors.Join(encoder.Encode(root), encoder.Close())
 	return out.Bytes(), err
 }

@@ -1,0 +1,53 @@
+package scenario
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
+)
+
+func TestFormat2OpensWhole(t *testing.T) {
+	saved, err := os.ReadFile("testdata/format-2.yaml")
+	require.NoError(t, err)
+	s, err := Load("testdata/format-2.yaml")
+	require.NoError(t, err)
+	again, err := s.YAML()
+	require.NoError(t, err)
+	assert.YAMLEq(t, string(saved), string(again))
+}
+
+func TestTheLowestFormatIsWritten(t *testing.T) {
+	for text, want := range map[string]string{
+		"lockrig: 2":                          "lockrig: 1",
+		"lockrig: 1\ntopology: replica":       "lockrig: 2",
+		"lockrig: 1\nfaults: [{do: restart}]": "lockrig: 1",
+		"lockrig: 1\nstorm: {faults: 1, over: 1s, kinds: [reset, stall-replica]}": "lockrig: 2",
+	} {
+		s, err := Read(strings.NewReader(text+"\nworkload: {sale: {buyers: 2, stock: 1, tries: 2}}"), "s.yaml")
+		require.NoError(t, err)
+		written, err := s.YAML()
+		require.NoError(t, err)
+		assert.Contains(t, string(written), want, text)
+	}
+}
+
+func TestWhatFormat1LacksIsNoticed(t *testing.T) {
+	for text, want := range map[string]bool{
+		"workload: {script: {A: [wait, poll 1s, after B is refused], novel: [acquire]}}": true,
+		"workload: {script: {A: [acquire twice]}}":                                       false,
+		"workload: {script: {A: [wait patiently]}}":                                      false,
+		"workload: {contention: {novel: 1}}":                                             false,
+		"faults: [{do: pause}, {do: novel}]":                                             false,
+		"faults: [{do: pause, novel: 1}]":                                                false,
+		"expect: [orphan/warning]":                                                       true,
+		"expect: [novel/warning]":                                                        false,
+	} {
+		var document yaml.Node
+		require.NoError(t, yaml.Unmarshal([]byte(text), &document))
+		assert.Equal(t, want, inFirstFormat(document.Content[0], ""), text)
+	}
+}
