@@ -26,7 +26,7 @@ func (j *judge) checkFences() {
 			if j.pollBudget() {
 				return
 			}
-			before := sort.Search(len(highest), func(i int) bool { return j.Promises[highest[i]].Reply > j.Promises[id].Invoke })
+			before := sort.Search(len(highest), func(i int) bool { return !j.Before(j.Promises[highest[i]].Reply, j.Promises[id].Invoke) })
 			if before > 0 && j.fence(id) <= j.fence(highest[before-1]) {
 				stale[id] = true
 				j.reportFence(highest[before-1], id)

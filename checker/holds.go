@@ -35,6 +35,9 @@ func (j *judge) checkHolds() {
 			}
 			open = slices.DeleteFunc(open, func(l timeline.LeaseID) bool { return j.HoldEnd(&j.Leases[l]) <= c.Reply })
 			for _, holder := range open {
+				if held := &j.Leases[holder]; !j.Before(c.Reply, j.HoldEnd(held)) || !j.Before(held.Reply, j.HoldEnd(&j.Leases[c.Lease])) {
+					continue // within the skew
+				}
 				j.judgeOverlap(latest[holder], id)
 				if !overtaken[holder] && j.cameAfter(c, &j.Promises[latest[holder]]) {
 					overtaken[holder] = true

@@ -49,6 +49,12 @@ func (c openCalls) innermost(process string) Op {
 	return p.buy.f
 }
 
+// idle reports whether a process is in no call that would be given up for one of f.
+func (c openCalls) idle(process string, f Op) bool {
+	p := c[process]
+	return p == nil || p.inner.f == 0 && (f != Buy || p.buy.f == 0)
+}
+
 // complete closes the call that e completes, if there is one.
 func (c openCalls) complete(e *Event) (invocation, bool) {
 	p := c[e.Process]

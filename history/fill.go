@@ -4,24 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 // fill reads the fields that mean the same on every event.
-func (r *record) fill(e *Event) error {
-	for _, f := range [...]field{fieldType, fieldTime} {
-		if !r.has(f) {
-			return fmt.Errorf("the event has no %s", fieldNames[f])
-		}
-	}
-	if e.Type = Type(r.choice(fieldType, typeNames)); e.Type == 0 {
-		r.reject(fieldType, errors.New("is not invoke, ok, fail or info"))
-	}
-	if e.Time = time.Duration(r.integer(fieldTime)); e.Time.Abs() > maxTime {
-		r.reject(fieldTime, errRange)
-	}
+func (r *record) fill(e *Event, m *mapping) error {
+	e.Time = r.time(fieldTime)
 	e.Key, e.Lease, e.Order, e.Error = r.text(fieldKey), r.text(fieldLease), r.text(fieldOrder), r.text(fieldError)
-	e.TTL = r.ttl()
-	e.Until, e.HasUntil = time.Duration(r.integer(fieldUntil)), r.has(fieldUntil)
+	e.TTL = r.duration(fieldTTL, m.ttlUnit, m.replaced[fieldTTL])
+	e.Until, e.HasUntil = r.deadline(), r.has(fieldUntil)
 	e.Fence, e.HasFence = r.integer(fieldFence), r.has(fieldFence)
 	// Jepsen puts anything here, so only fillOutcome insists on a number.
 	if kind := r.raw[fieldValue].Kind(); kind == '0' || kind == '"' {
@@ -30,11 +22,63 @@ func (r *record) fill(e *Event) error {
 	return r.err
 }
 
+// missing says how to supply a field that an event lacks.
+func (r *record) missing(f field) error {
+	return fmt.Errorf("the event has no %s: if it has another name, give that with --field %[1]s=NAME%s", fieldNames[f], r.otherNames())
+}
+
+// outcome reads the field type, which may be true or false.
+func (r *record) outcome(m *mapping) Type {
+	if is, _ := m.meaning(r, fieldType); is.t != 0 {
+		return is.t
+	}
+	t := Type(r.choice(fieldType, typeNames))
+	if t == 0 {
+		t = map[string]Type{"true": OK, "false": Fail}[keyword(r.text(fieldType))]
+	}
+	if t == 0 {
+		r.reject(fieldType, fmt.Errorf("is not invoke, ok, fail or info: say which it means, as in --verb %s", shellescape.Quote(excerpt([]byte(r.text(fieldType)))+"=ok")))
+	}
+	return t
+}
+
+// span is when a call that has one line began and ended. Time is when the line was written: at the end, unless that is given.
+func (r *record) span(m *mapping) (from, to time.Duration) {
+	took := r.duration(fieldDuration, m.durationUnit, true)
+	switch {
+	case r.has(fieldStart) && r.has(fieldEnd):
+		from, to = r.time(fieldStart), r.time(fieldEnd)
+	case r.has(fieldStart) && (r.has(fieldDuration) || !r.has(fieldTime)):
+		from = r.time(fieldStart)
+		to = from + took
+	case r.has(fieldStart):
+		from, to = r.time(fieldStart), r.time(fieldTime)
+	case r.has(fieldEnd) && r.has(fieldTime) && !r.has(fieldDuration):
+		from, to = min(r.time(fieldTime), r.time(fieldEnd)), r.time(fieldEnd)
+	case r.has(fieldEnd):
+		to = r.time(fieldEnd)
+		from = to - took
+	default:
+		to = r.time(fieldTime)
+		from = to - took
+	}
+	switch {
+	case r.err != nil:
+	case took < 0 || took > maxTTL || from < -maxTime || to > maxTime:
+		r.reject(fieldDuration, errRange)
+	case from > to:
+		r.reject(fieldStart, errors.New("is after the call's end"))
+	}
+	return from, to
+}
+
+func (r *record) hasSpan() bool { return r.has(fieldStart) || r.has(fieldEnd) || r.has(fieldDuration) }
+
 // inherit gives a completion the fields that it left out.
 func (r *record) inherit(e *Event, call invocation) error {
 	if e.Key != "" && call.key != "" && e.Key != call.key {
-		return fmt.Errorf("this %v is for key %q, but its invoke was for %q (a process makes one call at a time)",
-			e.Type, excerpt([]byte(e.Key)), excerpt([]byte(call.key)))
+		return fmt.Errorf("this %v is for key %q, but its invoke was for %q (%s)",
+			e.Type, excerpt([]byte(e.Key)), excerpt([]byte(call.key)), oneAtATime)
 	}
 	if !r.has(fieldKey) {
 		e.Key = call.key

@@ -12,6 +12,7 @@ const newestVersion = 2
 func (h Header) version() int {
 	switch {
 	case h.Topology != "":
+	case h.Skew != 0:
 	default:
 		return Version
 	}

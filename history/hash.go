@@ -32,6 +32,9 @@ func appendHeader(b []byte, h *Header) []byte {
 	if h.Topology != "" {
 		b = appendStrings(b, h.Topology)
 	}
+	if h.Skew != 0 {
+		b = appendNumbers(b, int64(h.Skew))
+	}
 	return appendStrings(b, h.Lock, h.Engine, h.Server)
 }
 

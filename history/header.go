@@ -20,6 +20,9 @@ type headerLine struct {
 	Nodes   int    `json:"nodes,omitzero"`
 	Stock   *int64 `json:"stock,omitzero"`
 	Amount  int64  `json:"amount,omitzero"`
+	Skew    millis `json:"skew_ms,omitzero"`
+	// TimeUnit is only read: a writer counts in nanoseconds.
+	TimeUnit string `json:"time_unit,omitzero"`
 
 	Lock          string `json:"lock,omitzero"`
 	Scenario      string `json:"scenario,omitzero"`
@@ -39,7 +42,7 @@ type millis time.Duration
 
 func lineOf(h Header) headerLine {
 	return headerLine{
-		Version: h.version(), TTL: millis(h.TTL), Nodes: h.Nodes, Stock: h.Stock, Amount: h.Amount,
+		Version: h.version(), TTL: millis(h.TTL), Skew: millis(h.Skew), Nodes: h.Nodes, Stock: h.Stock, Amount: h.Amount,
 		Lock: h.Lock, Scenario: h.Scenario, Engine: h.Engine, Server: h.Server, Seed: h.Seed,
 		KeysPerNode: h.KeysPerNode, Renews: h.Renews, SignalsLoss: h.SignalsLoss,
 		FencedStore: h.FencedStore, ForgetsOrders: h.ForgetsOrders, Topology: h.Topology,
@@ -48,7 +51,7 @@ func lineOf(h Header) headerLine {
 
 func (l headerLine) header() Header {
 	return Header{
-		TTL: time.Duration(l.TTL), Nodes: l.Nodes, Stock: l.Stock, Amount: l.Amount,
+		TTL: time.Duration(l.TTL), Skew: time.Duration(l.Skew), Nodes: l.Nodes, Stock: l.Stock, Amount: l.Amount,
 		Lock: l.Lock, Scenario: l.Scenario, Engine: l.Engine, Server: l.Server, Seed: l.Seed,
 		KeysPerNode: l.KeysPerNode, Renews: l.Renews, SignalsLoss: l.SignalsLoss,
 		FencedStore: l.FencedStore, ForgetsOrders: l.ForgetsOrders, Topology: l.Topology,
@@ -56,24 +59,28 @@ func (l headerLine) header() Header {
 }
 
 // parseHeader reads the version first, since a newer format may give the other fields other meanings.
-func parseHeader(object, version []byte) (Header, error) {
+func parseHeader(object, version []byte) (headerLine, error) {
 	switch v, err := integer(version); {
 	case err != nil || v < 1:
-		return Header{}, fmt.Errorf("lockrig: %s is not a format version", excerpt(version))
+		return headerLine{}, fmt.Errorf("lockrig: %s is not a format version", excerpt(version))
 	case v > newestVersion:
-		return Header{}, fmt.Errorf("this history is in format %d, and this lockrig reads up to format %d: upgrade lockrig", v, newestVersion)
+		return headerLine{}, fmt.Errorf("this history is in format %d, and this lockrig reads up to format %d: upgrade lockrig", v, newestVersion)
 	}
 	var line headerLine
 	if err := unmarshal(object, &line); err != nil {
-		return Header{}, err
+		return headerLine{}, err
 	}
-	return line.header(), line.validate()
+	return line, line.validate()
 }
 
 func (l headerLine) validate() error {
 	switch {
 	case l.TTL < 0 || time.Duration(l.TTL) > maxTTL:
 		return errors.New("ttl_ms must be between 0 and 100 years")
+	case l.Skew < 0 || time.Duration(l.Skew) > maxSkew:
+		return errors.New("skew_ms must be between 0 and a day")
+	case l.TimeUnit != "" && Units[l.TimeUnit] == 0:
+		return errors.New("time_unit must be s, ms, us or ns")
 	case l.Nodes < 0 || l.Nodes > maxNodes:
 		return fmt.Errorf("nodes must be between 1 and %d", maxNodes)
 	case l.Stock != nil && *l.Stock < 0, l.Amount < 0, l.KeysPerNode < 0:

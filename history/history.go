@@ -23,6 +23,8 @@ type Header struct {
 	Stock *int64
 	// Amount is what one buy takes from the stock. Zero means one.
 	Amount int64
+	// Skew is how far the times of two processes may be off. Only an overlap beyond it counts.
+	Skew time.Duration
 
 	// The rest is set by lockrig's own runs.
 

@@ -36,12 +36,14 @@ func integer(raw []byte) (int64, error) {
 	return n, err
 }
 
-// milliseconds reads a duration to the nearest nanosecond.
-func milliseconds(raw []byte) (time.Duration, error) {
-	if n, err := strconv.ParseInt(string(raw), 10, 32); err == nil {
-		return time.Duration(n) * time.Millisecond, nil
+func milliseconds(raw []byte) (time.Duration, error) { return duration(raw, time.Millisecond) }
+
+// duration reads a number of units to the nearest nanosecond.
+func duration(raw []byte, unit time.Duration) (time.Duration, error) {
+	if n, err := strconv.ParseInt(string(raw), 10, 64); err == nil && time.Duration(n).Abs() < math.MaxInt64/unit {
+		return time.Duration(n) * unit, nil
 	}
-	n, _, err := scaled(raw, int64(time.Millisecond))
+	n, _, err := scaled(raw, int64(unit))
 	return time.Duration(n), err
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A field is one of the names that format 1 knows.
+// A field is one of the names that the format knows.
 type field uint8
 
 const (
@@ -25,6 +25,9 @@ const (
 	fieldFence
 	fieldValue
 	fieldError
+	fieldStart
+	fieldEnd
+	fieldDuration
 	fieldDetail
 	fieldVersion
 )
@@ -32,7 +35,8 @@ const (
 var fieldNames = [...]string{
 	fieldTime: "time", fieldProcess: "process", fieldType: "type", fieldF: "f", fieldKey: "key", fieldLease: "lease",
 	fieldOrder: "order", fieldTTL: "ttl_ms", fieldUntil: "until", fieldFence: "fence", fieldValue: "value",
-	fieldError: "error", fieldDetail: "detail", fieldVersion: "lockrig",
+	fieldError: "error", fieldStart: "start", fieldEnd: "end", fieldDuration: "duration_ms",
+	fieldDetail: "detail", fieldVersion: "lockrig",
 }
 
 // An object is one JSON object, split into its known fields. They stay raw
@@ -40,21 +44,42 @@ var fieldNames = [...]string{
 type object struct {
 	raw  [len(fieldNames)]jsontext.Value
 	line int
+	// others are the short ones among its other fields, as "name":value with a comma after each.
+	others []byte
 	// whole is kept for a file's first object only, which may be a header.
 	whole jsontext.Value
+}
+
+// header is the object as a header. One that joined logs have further down is put together again.
+func (o *object) header() []byte {
+	if o.whole != nil {
+		return o.whole
+	}
+	text := append([]byte("{"), o.others...)
+	if o.raw[fieldTTL] != nil {
+		text = fmt.Appendf(text, `"ttl_ms":%s,`, []byte(o.raw[fieldTTL]))
+	}
+	return fmt.Appendf(text, `"lockrig":%s}`, []byte(o.raw[fieldVersion]))
 }
 
 // A splitter splits objects into their fields.
 type splitter struct {
 	// values backs the objects' fields, because a decoder's bytes are good only until its next call.
-	values []byte
+	values, others []byte
+	mapping        *mapping
+	// parts has the value of each of the mapping's sources, and file is that of thisFile.
+	parts []jsontext.Value
+	file  jsontext.Value
 	// variants remembers which field, if any, an inexact name stands for.
 	variants map[string]field
 }
 
 // split takes in the object that the decoder is at. A null field is a missing one.
 func (s *splitter) split(decoder *jsontext.Decoder, o *object) error {
+	const longestOther = 512
 	var hasExact [len(fieldNames)]bool
+	others := len(s.others)
+	clear(s.parts)
 	_, err := decoder.ReadToken()
 	for err == nil && decoder.PeekKind() != '}' {
 		var name, value jsontext.Value
@@ -62,19 +87,63 @@ func (s *splitter) split(decoder *jsontext.Decoder, o *object) error {
 			return err
 		}
 		f, exact := s.fieldOf(name)
+		before := len(s.others)
+		if f == fieldUnknown || s.parts != nil || s.mapping.replaced[f] {
+			s.others = append(s.others, name...)
+		}
+		name = s.others[before:]
 		switch value, err = decoder.ReadValue(); {
-		case err != nil || f == fieldUnknown || value[0] == 'n':
+		case err != nil || value[0] == 'n' || s.takeParts(name, value):
+		case f == fieldUnknown || s.mapping.replaced[f]:
+			if len(name)+len(value) <= longestOther {
+				s.others = append(append(append(s.others, ':'), value...), ',')
+				continue
+			}
 		case hasExact[f] && exact:
 			return fmt.Errorf("the field %s appears twice", fieldNames[f])
 		case !hasExact[f]:
-			s.values = append(s.values, value...)
-			o.raw[f], hasExact[f] = s.values[len(s.values)-len(value):], exact
+			o.raw[f], hasExact[f] = s.keep(value), exact
 		}
+		s.others = s.others[:before]
 	}
 	if err == nil {
 		_, err = decoder.ReadToken()
 	}
+	o.others = s.others[others:]
+	s.placeParts(o)
 	return err
+}
+
+func (s *splitter) keep(value jsontext.Value) jsontext.Value {
+	s.values = append(s.values, value...)
+	return s.values[len(s.values)-len(value):]
+}
+
+// takeParts keeps what the mapping wants of a field, and reports whether that is all of it.
+func (s *splitter) takeParts(quoted, value jsontext.Value) (whole bool) {
+	for i, source := range s.mapping.sources {
+		if part := source.pick(unquote(quoted), value); part != nil {
+			s.parts[i], whole = s.keep(part), whole || len(part) == len(value)
+		}
+	}
+	return whole
+}
+
+func (s *splitter) placeParts(o *object) {
+	for i, source := range s.mapping.sources {
+		part := s.parts[i]
+		if source.name == thisFile {
+			part = s.file
+		}
+		if part == nil {
+			continue
+		}
+		if o.raw[source.field] != nil {
+			part = joinParts(o.raw[source.field], part)
+		}
+		o.raw[source.field] = part
+		s.mapping.sources[i].found = true
+	}
 }
 
 // fieldOf knows a field by its exact name, or by a variant such as :time or ttlMs.

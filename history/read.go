@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -16,6 +17,7 @@ const (
 	// A time plus a TTL, or less another time, has to fit 64 bits.
 	maxTime = 1<<62 - 1
 	maxTTL  = 100 * 365 * 24 * time.Hour
+	maxSkew = 24 * time.Hour
 )
 
 var (
@@ -25,39 +27,36 @@ var (
 )
 
 // ReadFile is [Read] of the file at path.
-func ReadFile(path string) (*History, error) {
-	file, err := os.Open(path)
+func ReadFile(path string) (*History, error) { return Read(nil, path) }
+
+// Read parses a history, as JSON Lines or as one array, and puts the events of
+// different processes in order of time. Completions inherit the Key, Lease,
+// Order and TTL of their invokes; a Lease that was left out stays empty. An
+// error reads "name:line: cause". A file that ends in the middle of an event is
+// read up to there, with a note. A recording that looks mistaken also gets only
+// a note: use [ReadLogs], which refuses it, for one that lockrig did not write.
+func Read(r io.Reader, name string) (*History, error) {
+	b, err := newBuilder(Options{})
+	if err == nil {
+		err = b.readAll([]Log{{name, r}})
+	}
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	switch info, err := file.Stat(); {
-	case err != nil:
-		return nil, err
+	h, review := b.history()
+	h.Notes = slices.Concat(review.mistakes, h.Notes, review.suspicions, review.notes)
+	return h, nil
+}
+
+func open(path string) (*os.File, error) {
+	switch info, err := os.Stat(path); {
+	case err != nil: // Open words it better
 	case info.IsDir():
 		return nil, fmt.Errorf("%s: this is a folder, not a history file", path)
 	case info.Size() > maxFileBytes:
 		return nil, fmt.Errorf("%s: %w", path, errFileSize)
 	}
-	return Read(file, path)
-}
-
-// Read parses a history, as JSON Lines or as one array. Completions inherit
-// the Key, Lease, Order and TTL of their invokes; a Lease that was left out
-// stays empty. An error reads "name:line: cause". A file that ends in the
-// middle of an event is read up to there, with a note.
-func Read(r io.Reader, name string) (*History, error) {
-	b := newBuilder()
-	line, err := feed(newScanner(r), b)
-	switch {
-	case err == io.EOF && b.values == 0:
-		return nil, fmt.Errorf("%s:1: the file has no header and no events", name)
-	case err == errCut && b.values > 0:
-		b.notes = append(b.notes, fmt.Sprintf("line %d is cut short, so the history is read up to there", line))
-	case err != io.EOF:
-		return nil, fmt.Errorf("%s:%d: %w", name, line, err)
-	}
-	return b.history(), nil
+	return os.Open(path)
 }
 
 // feed scans on this goroutine and builds on another, which takes about half

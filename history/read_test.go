@@ -107,7 +107,7 @@ func TestWhatIsLeftOutIsNoted(t *testing.T) {
 		{"time":1,"process":"B","type":"invoke","f":"write"}`+okA)
 	assert.Len(t, h.Events, 2)
 	assert.Equal(t, []string{
-		`the header's field "ttl" is ignored: the lease is given as ttl_ms`,
+		`the header's field "ttl" is not read: give the lease as ttl_ms, or with --ttl`,
 		`events skipped because lockrig does not know their f: 3 ("read", "write")`,
 	}, h.Notes)
 }
@@ -162,7 +162,12 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{`{"lockrig":1,"renews":"yes"}`, "h:1: renews must be a bool"},
 		{`{"ttl_ms":100}`, "h:1: this is neither an event"},
 		{`{:type :invoke, :f :acquire}`, "h:1: invalid JSON"},
-		{invokeA + header, "h:2: a header can only come first"},
+		{invokeA + `{"lockrig":1,"engine":"sim"}`, "h:2: a header can only come first"},
+		{header + `{"lockrig":1,"nodes":3}`, "h:2: this header's nodes or stock differ"},
+		{"\x1f\x8b\x08", "h:1: the file is compressed with gzip"},
+		{"OK\n", "use lockrig audit"},
+		{event(`"time":"noon","type":"ok"`), "is neither a number nor an RFC 3339 time"},
+		{event(`"time":"2026-01-02 03:04:05","type":"ok"`), "--time-zone"},
 		{invokeA + "[1]", "h:2: expected an event as a JSON object, found [1]"},
 		{"[\n" + invokeA + "]\n" + okA, "h:4: the file goes on after its array"},
 		{"[\n" + invokeA + ",\n{\n}]", "h:4: the event has no process"},
@@ -170,7 +175,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{invokeA + okA[:10] + "\n" + okA, "h:2: invalid JSON from here to line 3"},
 		{invokeA + `{"time":2,}`, "h:2: invalid JSON"},
 		{invokeA + `{"process":"Zo` + "\xeb" + `"}`, "h:2: invalid JSON: invalid UTF-8"},
-		{okA, `h:1: process "A" has no acquire in flight: this ok has no invoke`},
+		{`{"time":2,"process":"A","type":"ok"}`, `h:1: process "A" has no call in flight: this ok has no invoke`},
 		{invokeA + okA + okA, "h:3: process"},
 		{event(`"time":2,"type":"ok","f":"release"`), `h:3: process "A" has no release in flight`},
 		{event(`"time":2,"type":"invoke"`), "h:3: the invoke has no f"},
@@ -190,7 +195,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{event(`"time":2,"type":"invoke","f":"extend","key":"x"`) + `{"time":3,"process":"A","type":"ok","key":"y"}`, `h:4: this ok is for key "y"`},
 		{header + `{"time":1,"process":"nemesis","type":"ok","f":"key","detail":{"id":true}}`, "h:2: detail: id: true is not a number"},
 		{strings.Repeat(invokeA+okA, 5000) + okA, "h:10001: process"},
-		{okA + strings.Repeat(invokeA+okA, 5000) + "?", "h:1: process"},
+		{invokeA + okA + okA + strings.Repeat(invokeA+okA, 5000) + "?", "h:3: process"},
 	} {
 		_, err := Read(strings.NewReader(c[0]), "h")
 		assert.ErrorContains(t, err, c[1], c[1])

@@ -15,6 +15,7 @@ type record struct {
 	// err is the first field that could not be read.
 	err     error
 	strings *stringTable
+	clock   clock
 }
 
 // choice is the place of a field's keyword among names, or zero.
@@ -66,24 +67,44 @@ func (r *record) integer(f field) int64 {
 	return n
 }
 
-func (r *record) ttl() time.Duration {
-	if !r.has(fieldTTL) {
+// duration also takes a text with its unit, such as "1.5s", from an application's own field.
+func (r *record) duration(f field, unit time.Duration, mapped bool) time.Duration {
+	if !r.has(f) {
 		return 0
 	}
-	ttl, err := milliseconds(r.raw[fieldTTL])
-	r.reject(fieldTTL, err)
-	return ttl
+	d, err := duration(r.raw[f], unit)
+	if err == errNotNumber && mapped {
+		if spelt, notOne := time.ParseDuration(r.text(f)); notOne == nil {
+			return spelt
+		}
+	}
+	r.reject(f, err)
+	return d
+}
+
+func (r *record) time(f field) time.Duration {
+	if !r.has(f) {
+		return 0
+	}
+	t, err := r.clock.read(r.raw[f])
+	r.reject(f, err)
+	return t
+}
+
+// deadline has the whole range of a Duration, since a lock may state any.
+func (r *record) deadline() time.Duration {
+	if r.has(fieldUntil) && r.clock.unit == 0 {
+		if n, err := integer(r.raw[fieldUntil]); err == nil {
+			return time.Duration(n)
+		}
+	}
+	return r.time(fieldUntil)
 }
 
 func (r *record) reject(f field, cause error) {
-	if cause == nil || r.err != nil {
-		return
+	if cause != nil && r.err == nil {
+		r.err = fmt.Errorf("%s: %s %w", fieldNames[f], excerpt(r.raw[f]), cause)
 	}
-	unit := ""
-	if f == fieldTime || f == fieldUntil {
-		unit = " (the unit is nanoseconds)"
-	}
-	r.err = fmt.Errorf("%s: %s %w%s", fieldNames[f], excerpt(r.raw[f]), cause, unit)
 }
 
 // excerpt makes a piece of the input short and safe for a terminal.

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -29,23 +28,28 @@ type scanner struct {
 // Duplicates matter only among known fields, where split finds them for less.
 var scanOptions = jsontext.AllowDuplicateNames(true)
 
-func newScanner(r io.Reader) *scanner {
-	text := &source{text: transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(transform.Nop)), line: 1}
-	return &scanner{source: text, decoder: jsontext.NewDecoder(text, scanOptions), line: 1, splitter: splitter{variants: map[string]field{}}}
+func newScanner(r io.Reader, m *mapping, file string) *scanner {
+	text := &source{text: transform.NewReader(r, unicode.BOMOverride(transform.Nop)), line: 1}
+	s := splitter{variants: map[string]field{}, mapping: m}
+	if len(m.sources) > 0 {
+		s.parts = make([]jsontext.Value, len(m.sources))
+		s.file, _ = jsontext.AppendQuote(nil, file) // it replaces what is not UTF-8
+	}
+	return &scanner{source: text, decoder: jsontext.NewDecoder(text, scanOptions), line: 1, splitter: s}
 }
 
 // A batch is some objects, and the bytes of their fields.
 type batch struct {
-	objects []object
-	values  []byte
+	objects        []object
+	values, others []byte
 }
 
 // fill replaces what b holds. After an error, io.EOF included, b has the objects before it.
 func (s *scanner) fill(b *batch) error {
 	const mostObjects, mostBytes = 1024, 256 << 10
-	b.objects, s.values = b.objects[:0], b.values[:0]
-	defer func() { b.values = s.values }()
-	for n := 0; n < mostObjects && len(s.values) < mostBytes; n++ {
+	b.objects, s.values, s.others = b.objects[:0], b.values[:0], b.others[:0]
+	defer func() { b.values, b.others = s.values, s.others }()
+	for n := 0; n < mostObjects && len(s.values)+len(s.others) < mostBytes; n++ {
 		b.objects = append(b.objects, object{})
 		if err := s.next(&b.objects[n]); err != nil {
 			b.objects = b.objects[:n]

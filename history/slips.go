@@ -6,67 +6,73 @@ import (
 	"time"
 )
 
-const (
-	// jitter is how far times may step back because threads race to write their lines.
-	jitter = 10 * time.Millisecond
-	// farOff is further from its call than any deadline on the same clock.
-	farOff = 365 * 24 * time.Hour
-	// A history that is this many times shorter than its lease is hardly in nanoseconds.
-	tooShort = 10_000
-)
+// A place is a line of a log. It names the file only if there are several.
+type place struct {
+	file string
+	line int
+}
 
-// slips looks for mistakes in recording, which leave a history valid and its verdict wrong.
+func (p place) String() string {
+	if p.file == "" {
+		return fmt.Sprint("line ", p.line)
+	}
+	return fmt.Sprintf("line %d of %s", p.line, p.file)
+}
+
+// slips keeps the first sign of each mistake in recording that single lines show.
 type slips struct {
-	begun       bool
-	first, last time.Duration
-	// Each is the first line with that slip, or zero.
-	stepsBack, strangeUntil int
-	// unacquired has the first line for each key that is extended or released, or zero once it is acquired.
-	unacquired map[string]int
+	// Each is a whole message, or empty.
+	steppedBack, sharedName, strangeUntil string
+	// headerTTL is a field of a header that looks like a TTL in an unknown unit.
+	headerTTL string
+	// oneLine says that a call has one line, and timeless that such a call has no duration.
+	oneLine, timeless bool
+	// unacquired has the first place for each key that is extended or released, or the zero place once it is acquired.
+	unacquired map[string]place
+}
+
+func (s *slips) stepBack(process string, at place) {
+	if s.steppedBack == "" {
+		s.steppedBack = fmt.Sprintf("time steps back at %s, within the process %q: if several hosts or threads share that name, tell them apart "+
+			"as in --field process=host,thread; if the newest line comes first, reverse the file; if its clock was set back, allow for that with --skew",
+			at, excerpt([]byte(process)))
+	}
+}
+
+func (s *slips) ambiguous(process string, at place) {
+	if s.sharedName == "" {
+		s.sharedName = fmt.Sprintf("the process %q at %s may go on from any of several logs that use the name: tell them apart as in --field process=host,thread",
+			excerpt([]byte(process)), at)
+	}
 }
 
 // see takes a client's event with its time as it was written.
-func (s *slips) see(e *Event, line int) {
-	if !s.begun {
-		s.begun, s.first, s.last, s.unacquired = true, e.Time, e.Time, map[string]int{}
+func (s *slips) see(e *Event, at place, began time.Duration) {
+	// farOff is further from its call than any deadline on the same clock.
+	const farOff = 365 * 24 * time.Hour
+	if e.HasUntil && (e.Until < began || e.Until > e.Time+farOff) && s.strangeUntil == "" {
+		s.strangeUntil = fmt.Sprintf("the until at %s is far from its call: it must be in the unit and on the clock of time, or be left out with --field until=", at)
 	}
-	if e.Time < s.last-jitter {
-		s.stepsBack = cmp.Or(s.stepsBack, line)
-	}
-	s.last = max(s.last, e.Time)
-	if e.HasUntil && (e.Until < s.first || e.Until > e.Time+farOff) {
-		s.strangeUntil = cmp.Or(s.strangeUntil, line)
-	}
-	if e.Type != Invoke || e.F != Acquire && e.F != Extend && e.F != Release {
+	if e.Type != Invoke || !e.F.IsLockCall() {
 		return
 	}
+	if s.unacquired == nil {
+		s.unacquired = map[string]place{}
+	}
 	switch was, seen := s.unacquired[e.Key]; {
-	case e.F == Acquire && (was != 0 || !seen):
-		s.unacquired[e.Key] = 0
+	case e.F == Acquire && (was != place{} || !seen):
+		s.unacquired[e.Key] = place{}
 	case !seen:
-		s.unacquired[e.Key] = line
+		s.unacquired[e.Key] = at
 	}
 }
 
-func (s *slips) notes(ttl time.Duration) (notes []string) {
-	if s.stepsBack != 0 {
-		notes = append(notes, fmt.Sprintf("time steps back at line %d, and events are judged in the order of their lines: "+
-			"if this file joins several logs, sort it by time", s.stepsBack))
-	}
-	if span := s.last - s.first; span > 0 && span < min(ttl/tooShort, time.Millisecond) {
-		notes = append(notes, fmt.Sprintf("the whole history lasts %v, beside a lease of %v: is its time in nanoseconds?", span, ttl))
-	}
-	if s.strangeUntil != 0 {
-		notes = append(notes, fmt.Sprintf("the until at line %d is far from its call: it must be in nanoseconds, on the clock of time", s.strangeUntil))
-	}
-	var first int
-	for _, line := range s.unacquired {
-		if line != 0 && (first == 0 || line < first) {
-			first = line
+// firstUnacquired is the first call for a key that nobody acquires, or the zero place.
+func (s *slips) firstUnacquired() (first place) {
+	for _, at := range s.unacquired {
+		if at.line != 0 && (first.line == 0 || cmp.Or(cmp.Compare(at.file, first.file), at.line-first.line) < 0) {
+			first = at
 		}
 	}
-	if first != 0 {
-		notes = append(notes, fmt.Sprintf("the call at line %d is for a key that nobody acquires: is its key missing or misspelt?", first))
-	}
-	return notes
+	return first
 }

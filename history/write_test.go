@@ -50,6 +50,7 @@ func TestFormat1OpensWhole(t *testing.T) {
 func anyHistory(t *rapid.T) *History {
 	h := &History{Header: rapid.Make[Header]().Draw(t, "header")}
 	h.Header.TTL = time.Duration(rapid.Int64Range(0, int64(maxTTL)).Draw(t, "ttl"))
+	h.Header.Skew = time.Duration(rapid.Int64Range(0, int64(maxSkew)).Draw(t, "skew"))
 	h.Header.Nodes = rapid.IntRange(0, maxNodes).Draw(t, "nodes")
 	h.Header.Amount, h.Header.KeysPerNode = max(h.Header.Amount, 0), max(h.Header.KeysPerNode, 0)
 	if h.Header.Stock != nil {

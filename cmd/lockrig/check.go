@@ -2,40 +2,59 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
-	"github.com/lockrig/lockrig/internal/result"
+	"github.com/lockrig/lockrig/internal/incident"
+	"github.com/lockrig/lockrig/internal/suggest"
+	"github.com/lockrig/lockrig/span"
 )
 
 func checkCommand() *cobra.Command {
 	var out output
-	var ttl time.Duration
+	var options history.Options
 	var budget checker.Budget
 	cmd := &cobra.Command{
-		Use:   "check FILE",
-		Short: "Judge a saved history; - is standard input",
-		Long: `Check judges a history that lockrig saved, that you recorded in your own system, or that
-Jepsen wrote for a mutex as JSON.`,
+		Use:   "check FILE...",
+		Short: "Judge a saved history, or your application's JSON logs; - is standard input",
+		Long: `Check judges a history that lockrig saved, a Jepsen mutex history in JSON, or your own JSON logs.
+Several files are merged by time. A call is one line, or an invoke and its outcome.
+
+When the recording looks mistaken there is no verdict, and the message names the flag that mends it.
+So begin with no flags, and follow the messages.`,
 		Example: `  lockrig check lockrig-out/wrong-release/history.jsonl
-  gunzip < production.jsonl.gz | lockrig check - --ttl 30s`,
-		Args: one("a history's file"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			h, err := readHistory(cmd, args[0])
+  gunzip < production.jsonl.gz | lockrig check - --ttl 30s
+  lockrig check web1.log web2.log --ttl 30s --skew 50ms \
+    --field time=ts --field process=host,thread --field f=event --field key=lock --field type=ok \
+    --verb lock=acquire --verb unlock=release --verb refresh=extend`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			logs, err := logsAt(cmd, paths)
 			if err != nil {
 				return err
 			}
-			if ttl > 0 {
-				h.Header.TTL = ttl
+			recording, err := unlessInterrupted(cmd, func() (history.Recording, error) { return history.ReadLogs(logs, options) })
+			if err != nil {
+				return err
 			}
-			res := result.Of(h, checker.Check(cmd.Context(), h, budget))
+			res, err := incident.Judge(cmd.Context(), recording, budget)
+			if err != nil {
+				return err
+			}
 			res.Decide(out.failOn)
 			dir := out.root().Sub("check")
-			if args[0] != "-" {
-				res.HistoryPath, dir = args[0], dir.Sub(stem(args[0]))
+			if paths[0] != "-" {
+				res.HistoryPath, dir = paths[0], dir.Sub(stem(paths[0]))
+			}
+			if len(paths) > 1 {
+				res.Files = paths
 			}
 			if err := out.emit(cmd.OutOrStdout(), res, res.Lock, dir); err != nil {
 				return err
@@ -44,10 +63,7 @@ Jepsen wrote for a mutex as JSON.`,
 		},
 	}
 	cmd.Flags().SortFlags = false
-	parsedFlag(cmd, "ttl", "DURATION", "the lease, in place of the header's", func(text string) (err error) {
-		ttl, err = positiveDuration(text)
-		return err
-	})
+	registerLogFlags(cmd, &options)
 	parsedFlag(cmd, "budget", "DURATION", "wall time that the check may take (default: 1m)", func(text string) (err error) {
 		budget.Time, err = positiveDuration(text)
 		return err
@@ -56,23 +72,79 @@ Jepsen wrote for a mutex as JSON.`,
 	return cmd
 }
 
-// readHistory gives up on an interruption, since a pipe or a terminal may never end.
-func readHistory(cmd *cobra.Command, path string) (*history.History, error) {
-	var h *history.History
-	var err error
-	read := make(chan struct{})
-	go func() {
-		defer close(read)
-		if path == "-" {
-			h, err = history.Read(cmd.InOrStdin(), "standard input")
-		} else {
-			h, err = history.ReadFile(path)
+func registerLogFlags(cmd *cobra.Command, o *history.Options) {
+	parsedFlag(cmd, "ttl", "DURATION", "the lease, in place of the header's; never, if it does not expire", func(text string) (err error) {
+		if o.TTL = new(time.Duration); text != "never" {
+			*o.TTL, err = positiveDuration(text)
 		}
+		return err
+	})
+	parsedFlag(cmd, "skew", "DURATION", "how far two processes' times may be off; only an overlap beyond it counts", func(text string) (err error) {
+		if o.Skew = new(time.Duration); text != "0" {
+			*o.Skew, err = span.Duration(text)
+		}
+		return err
+	})
+	o.Fields, o.Verbs = map[string]string{}, map[string]string{}
+	pair := func(into map[string]string, example string) func(string) error {
+		return func(text string) error {
+			at := strings.LastIndex(text, "=")
+			if at < 1 {
+				return fmt.Errorf("%q is not a pair such as %s", text, example)
+			}
+			if _, twice := into[text[:at]]; twice {
+				return fmt.Errorf("%s is given twice", text[:at])
+			}
+			into[text[:at]] = text[at+1:]
+			return nil
+		}
+	}
+	parsedFlag(cmd, "field", "NAME=YOURS", "your name for time, process, f, type, key, lease, ttl_ms, ttl_s, duration_ms, ...: ts, ctx.lock, host,thread or @file (repeatable)",
+		pair(o.Fields, "time=ts"))
+	parsedFlag(cmd, "verb", "YOURS=MEANING", "what a word of yours means: acquire, extend, release, lost; invoke, ok, fail, info; acquire:fail; ignore (repeatable)",
+		pair(o.Verbs, "unlock=release"))
+	parsedFlag(cmd, "time-unit", "s|ms|us|ns", "the unit of times that are numbers, unless a header states it (default: ns)", func(text string) error {
+		name, err := suggest.OneOf("unit", text, slices.Sorted(maps.Keys(history.Units))...)
+		o.Unit = history.Units[name]
+		return err
+	})
+	parsedFlag(cmd, "time-zone", "ZONE", "the zone of dates that state none, such as UTC or Europe/Oslo", func(text string) (err error) {
+		o.Zone, err = time.LoadLocation(text)
+		return err
+	})
+	cmd.Flags().BoolVar(&o.Reentrant, "reentrant", false, "a process may be granted a lock that it already holds")
+}
+
+func logsAt(cmd *cobra.Command, paths []string) (logs []history.Log, err error) {
+	if len(paths) == 0 {
+		return nil, errors.New("check takes a history's file, or several logs, and got none; see lockrig check --help")
+	}
+	for i, path := range paths {
+		switch {
+		case slices.Contains(paths[:i], path):
+			return nil, fmt.Errorf("%s is given twice", path)
+		case path == "-":
+			logs = append(logs, history.Log{Name: "standard input", Reader: cmd.InOrStdin()})
+		default:
+			logs = append(logs, history.Log{Name: path})
+		}
+	}
+	return logs, nil
+}
+
+// unlessInterrupted gives up on reading at an interruption, since a pipe or a terminal may never end.
+func unlessInterrupted[T any](cmd *cobra.Command, read func() (T, error)) (T, error) {
+	var value, none T
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		value, err = read()
 	}()
 	select {
-	case <-read:
-		return h, err
+	case <-done:
+		return value, err
 	case <-cmd.Context().Done():
-		return nil, context.Cause(cmd.Context())
+		return none, context.Cause(cmd.Context())
 	}
 }

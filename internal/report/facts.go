@@ -46,6 +46,7 @@ func factsOf(r result.Result) []fact {
 	if r.Stats != nil {
 		facts = append(facts, fact{"Calls", callCounts(r.Stats)}, fact{"Store", saleWords(r.Stats)})
 	}
+	facts = append(facts, seenFacts(r)...)
 	for _, note := range r.Notes {
 		facts = append(facts, fact{"Note", note})
 	}

@@ -17,7 +17,7 @@ import (
 
 // subjectOf is what was judged.
 func subjectOf(r result.Result) string {
-	return shorten(cmp.Or(r.Lock, r.Scenario, r.HistoryPath, "history"), messageWidth)
+	return shorten(cmp.Or(r.Lock, r.Scenario, some(r.Files, 3), r.HistoryPath, "history"), messageWidth)
 }
 
 func verdictWord(r result.Result) string { return strings.ToUpper(plain.Text(string(r.Verdict))) }
@@ -116,6 +116,8 @@ func absentFrom(r result.Result) string {
 		return fmt.Sprintf("%s in %s, which are only shard %s of the search", absent, count(r.Runs, "run"), r.Tried.Shard)
 	case r.Runs > 1:
 		return absent + " in " + count(r.Runs, "run")
+	case r.Seen != nil:
+		return absent + " in " + grantsIn(r.Seen)
 	case r.Stats != nil:
 		return absent + " in " + count(r.Stats.Calls, "call")
 	}

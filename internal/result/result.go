@@ -39,6 +39,8 @@ type Result struct {
 	Seed        int64         `json:"seed,omitempty"`
 	HistoryPath string        `json:"history,omitempty"`
 	HistoryHash string        `json:"history_hash,omitempty"`
+	// Files are the logs, if there are several. HistoryPath is then the first.
+	Files []string `json:"files,omitempty"`
 	// ReportPath is the HTML page, once it is written.
 	ReportPath string `json:"report,omitempty"`
 	// Dir is the folder in which the paths and the replay commands work.
@@ -47,6 +49,7 @@ type Result struct {
 	// History is the one history of run or check. Verify has one for each finding instead.
 	History *history.History `json:"-"`
 	Stats   *Stats           `json:"stats,omitempty"`
+	Seen    *Seen            `json:"seen,omitempty"`
 	Tried   *Tried           `json:"tried,omitempty"`
 	TTLs    []TTLRow         `json:"ttls,omitempty"`
 	// Work is the time that a holder works in the runs of TTLs.

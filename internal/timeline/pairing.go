@@ -14,6 +14,8 @@ type pairer struct {
 	clientLocks map[clientLockID]*clientLock
 	lastGrant   []LeaseID // by lock
 	openFaults  map[faultID][]int
+	// replaced has, under a skew, the promise that each one took over from.
+	replaced map[PromiseID]PromiseID
 }
 
 // A clientState is what one client is in the middle of.
@@ -45,7 +47,8 @@ type clientLockID struct {
 
 func (tl *Timeline) pair() {
 	tl.measure()
-	p := pairer{Timeline: tl, clientLocks: map[clientLockID]*clientLock{}, openFaults: map[faultID][]int{}}
+	tl.allowForSkew()
+	p := pairer{Timeline: tl, clientLocks: map[clientLockID]*clientLock{}, openFaults: map[faultID][]int{}, replaced: map[PromiseID]PromiseID{}}
 	for id := range EventID(len(tl.Events)) {
 		switch e := &tl.Events[id]; {
 		case e.F.IsHarness():
@@ -230,6 +233,7 @@ func (p *pairer) invoke(id EventID, who ClientID, e *history.Event) {
 func (p *pairer) giveUp(l *Lease, promiseEnd, holdEnd EventID) {
 	if l.Promise != None {
 		p.Promises[l.Promise].cutAt(p.At[promiseEnd])
+		p.cutReplaced(l.Promise, p.At[promiseEnd])
 	}
 	if l.HoldEnd == None {
 		l.HoldEnd = holdEnd
@@ -321,7 +325,7 @@ func (p *pairer) completeSuccess(c LeaseCall, op history.Op, rival LeaseID) {
 		p.Releases = append(p.Releases, c)
 	case op == history.Release && l.Promise != None && p.Promises[l.Promise].SureEnd() == p.At[c.Invoke]:
 		// Its own promise lasts right up to the invoke, where it always fits.
-	case op == history.Release && l.Promise == None && (rival == None || p.Leases[rival].Reply < l.Invoke):
+	case op == history.Release && l.Promise == None && (rival == None || !p.Before(l.Invoke, p.Leases[rival].Reply)):
 		// A clean-up after a refusal, with no later rival. Some locks always call that a success.
 	default:
 		// A release, or an extend of a replaced lease, promises nothing.
@@ -337,7 +341,7 @@ func (p *pairer) noteLateSuccess(c LeaseCall, rival LeaseID) {
 	// A rival that only returned later may have held first, unless its release worked too.
 	r, since := &p.Leases[rival], p.Promises[l.Promise].Reply
 	released := r.Release.Reply != None && p.Events[r.Release.Reply].Type == history.OK
-	if r.Invoke > since || r.Reply > since && released {
+	if p.Before(r.Reply, c.Invoke) && (p.Before(since, r.Invoke) || p.Before(since, r.Reply) && released) {
 		p.LateSuccesses = append(p.LateSuccesses, LateSuccess{c, rival})
 	}
 }

@@ -41,7 +41,7 @@ func (p *pairer) addPromise(c LeaseCall, op history.Op, replaced LeaseID) {
 	length := p.sureLength(ttl)
 	switch e := &p.Events[c.Reply]; {
 	case e.HasUntil:
-		next.Until = e.Until
+		next.Until = max(e.Until, LongAgo+p.skew()) - p.skew()
 	case ttl == 0:
 		next.Until = Forever
 	case p.Nodes() > 1:
@@ -57,6 +57,9 @@ func (p *pairer) addPromise(c LeaseCall, op history.Op, replaced LeaseID) {
 	}
 	if replaced != None && p.Leases[replaced].Promise != None {
 		old := &p.Promises[p.Leases[replaced].Promise]
+		if p.Header.Skew > 0 {
+			p.replaced[PromiseID(len(p.Promises))] = p.Leases[replaced].Promise
+		}
 		if next.SureEnd() > next.By {
 			old.cutAt(next.By + 1) // overlap the two, or a rival's call could slip through the seam
 		} else {
