@@ -5,7 +5,7 @@ APIDIFF := $(CURDIR)/bin/apidiff
 # TESTFLAGS go to go test, as in: make test TESTFLAGS=-race
 TESTFLAGS ?=
 
-.PHONY: build test test-live test-adapters test-install check-api lint lint-go lint-page lint-shell
+.PHONY: build test test-live test-adapters test-cases test-install check-api lint lint-go lint-page lint-shell
 .PHONY: golden bench soak repeat mutants scoreboard readme dist compose-up compose-verify compose-down
 
 build:
@@ -23,6 +23,10 @@ test-live:
 
 test-adapters: $(GOLANGCI_LINT)
 	$(MAKE) -C adapter test lint
+
+# Small locks in Python that are easy to misjudge. One needs Redis 8: make test-cases SERVER=/opt/redis8/bin/redis-server
+test-cases:
+	LOCKRIG_TEST_REDIS8='$(SERVER)' go test -tags adapters -count=1 -run Awkward ./e2e
 
 test-install:
 	scripts/test-install.sh
