@@ -28,6 +28,9 @@ type Fault struct {
 	Nth     int       `yaml:"nth,omitempty"`
 	Command Command   `yaml:"command,omitempty"`
 	At      span.Span `yaml:"at,omitempty"`
+	// Like makes Command count only commands of one name, such as "DEL", or
+	// one script, as "script" and the first six digits of its SHA-1.
+	Like string `yaml:"like,omitempty"`
 	// Node is where it strikes; none means all of the lock's nodes.
 	Node []Node `yaml:"node,omitempty,flow"`
 

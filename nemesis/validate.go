@@ -51,6 +51,8 @@ func (f Fault) misplaced(t Traits) string {
 		return "needs an acquire, an extend or a release"
 	case f.Call == "" && (f.Nth != 0 || f.Command != 0):
 		return `needs a "call" to go with "nth" or "command"`
+	case f.Like != "" && (f.Call == "" || f.Call == Work || f.Command == Last):
+		return `takes "like" only with a "call" that sends commands, and not with the last`
 	case f.Call != "" && !f.At.IsZero():
 		return `takes "call" or "at", not both`
 	case f.Call == Work && f.Command != 0:

@@ -36,13 +36,17 @@ func (r *rig) age(f nemesis.Fault, nodes []int, done func(changed bool)) {
 	sync := func() error { return r.sync(nodes) }
 	r.job(f, sync, func() {
 		before := losses()
-		for _, n := range nodes {
-			for _, key := range r.ledgers[n-1].Keys() {
-				r.onRunning(f, []int{n}, func(n int) error { return r.engine.Do(n, r.ageCommand(f, key)...) })
-			}
-		}
+		r.ageKeys(f, nodes)
 		r.job(f, sync, func() { done(losses() > before) })
 	})
+}
+
+func (r *rig) ageKeys(f nemesis.Fault, nodes []int) {
+	for _, n := range nodes {
+		for _, key := range r.ledgers[n-1].Keys() {
+			r.onRunning(f, []int{n}, func(n int) error { return r.engine.Do(n, r.ageCommand(f, key)...) })
+		}
+	}
 }
 
 func (r *rig) ageCommand(f nemesis.Fault, key witness.Key) []string {

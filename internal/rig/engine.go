@@ -85,15 +85,22 @@ type Job struct {
 	Prefix string
 	// Stream, if set, gets the history as it is made.
 	Stream io.Writer
+	// SkipAhead moves the clock on while nothing happens, once RealUntil has passed.
+	SkipAhead bool
+	RealUntil time.Duration
+	// SparesProcesses makes a crash cut a process off for good but leave it alive, to serve another run.
+	SparesProcesses bool
 }
 
 // A Recording is what a run recorded.
 type Recording struct {
 	History *history.History
-	Seen    client.Abilities
-	Store   client.StoreStats
-	Scripts []string
-	Prefix  string
+	// SkippedIn names the clients that were in an acquire while time was skipped.
+	SkippedIn []string
+	Seen      client.Abilities
+	Store     client.StoreStats
+	Scripts   []string
+	Prefix    string
 	// Blind says why there was no witness, if there was none.
 	Blind string
 	// Name and TTL are what the subject said of itself.

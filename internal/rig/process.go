@@ -124,7 +124,7 @@ func (r *rig) Crash(name string) {
 	p := r.byName[name]
 	p.client.Crash()
 	r.loop.After(0, p.wire.Crash)
-	if p.subject != nil {
+	if p.subject != nil && !r.SparesProcesses {
 		p.subject.Kill()
 	}
 }

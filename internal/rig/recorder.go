@@ -52,12 +52,13 @@ func (r *rig) Record(e history.Event) {
 		return
 	}
 	e.Time = r.loop.Now()
+	r.hear(&e)
 	r.history.Events = append(r.history.Events, e)
 	if r.writer != nil {
 		r.writer.Append(e)
 		if !r.flushing {
 			r.flushing = true
-			r.loop.After(flushEvery, r.flush)
+			r.loop.AfterReal(flushEvery, r.flush)
 		}
 	}
 	switch {

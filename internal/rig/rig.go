@@ -34,6 +34,7 @@ type rig struct {
 	err error
 
 	recorder
+	skipper
 	recording Recording
 	tap       *tap.Tap
 	injector  *inject.Injector
@@ -136,7 +137,9 @@ func (r *rig) perform() {
 		return
 	}
 	l.Do(func() {
-		r.injector.Start()
+		if r.injector.Start(); r.SkipAhead {
+			r.startSkipping()
+		}
 		for _, p := range clients {
 			l.Soon(func() { go p.client.Run() })
 		}
@@ -282,5 +285,5 @@ func (r *rig) observe(node int, o witness.Observation) {
 			r.doubt("the witness saw a command that the tap cannot place")
 		}
 	}
-	r.ledgers[node-1].Enter(r.loop.Now(), o, cause)
+	r.enter(node, o, cause)
 }

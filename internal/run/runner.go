@@ -7,7 +7,9 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/catalog"
 	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/engine/sim"
@@ -84,6 +86,9 @@ type Request struct {
 	Keep     result.Keep
 	// Stream, if set, gets the history of a live run as it is made.
 	Stream io.Writer
+	// These are as in [rig.Job].
+	SkipAhead, SparesProcesses bool
+	RealUntil                  time.Duration
 }
 
 // Run runs a scenario and judges it. After an interruption of a live run it
@@ -96,15 +101,19 @@ func (r *Runner) Run(ctx context.Context, req Request) (result.Result, error) {
 	if err != nil {
 		return result.Result{}, err
 	}
-	recording, res, err := r.execute(ctx, req.Lock, req.Engine, rig.Job{Scenario: s, Profile: control.Profile, Stream: req.Stream}, req.Keep)
+	job := req.job(s, control.Profile)
+	recording, res, err := r.execute(ctx, req.Lock, req.Engine, job, req.Keep)
+	if job.SkipAhead {
+		dropSkipArtefacts(&res, job, recording.SkippedIn, control.Renews)
+	}
 	if h := recording.History; h != nil && req.Keep == result.KeepHistory {
 		res.SetHistory(h)
 		res.Stats = stats(h, recording.Store)
 	}
 	if res.Notes = slices.Concat(control.Notes, res.Notes); control.Unproven != "" {
 		res.Doubts = slices.Insert(res.Doubts, 0, control.Unproven)
-		res.Decide(res.FailOn)
 	}
+	res.Decide(checker.Limit)
 	return res, err
 }
 

@@ -2,6 +2,7 @@ package search
 
 import (
 	"slices"
+	"time"
 
 	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
@@ -17,6 +18,9 @@ type candidate struct {
 	rank [2]int
 	// harms are all that the scenario shows.
 	harms []scenario.Expectation
+	// skipped says that it has been seen only with time skipped, and realUntil how much of its run needs real time.
+	skipped   bool
+	realUntil time.Duration
 	// tested says that it has been sent to be replayed while the search was still exploring.
 	tested bool
 }
@@ -30,13 +34,19 @@ func (c *candidate) needsReplays() bool {
 }
 
 func (c *candidate) confirm() (stands bool, doubt string) {
-	if c.engine != run.Live {
+	if c.engine != run.Live || c.realUntil > 0 {
+		// No stall that went unseen is as long as a long lease.
 		return true, ""
 	}
 	return run.Tally{Replays: c.Replays, Repeated: c.Repeated}.Confirm(c.Finding.Finding)
 }
 
 func (c *candidate) isSteady() bool { return c.Replays > 0 && c.Repeated == c.Replays }
+
+// request runs sc as the candidate was found.
+func (c *candidate) request(l *run.Lock, sc scenario.Scenario) run.Request {
+	return run.Request{Lock: l, Scenario: sc, Engine: c.engine, SkipAhead: c.skipped || c.realUntil > 0, RealUntil: c.realUntil}
+}
 
 // adopt takes the candidate's finding from a run of sc, and reports whether the run has it.
 func (c *candidate) adopt(sc scenario.Scenario, res result.Result) bool {

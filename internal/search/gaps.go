@@ -31,6 +31,8 @@ func (s *search) gaps() []result.Gap {
 	add(!elected || s.Topology != nemesis.Sentinel, "sentinel", "there was no Sentinel election, and the client's own failover code did not run", "--topology sentinel")
 	add(!elected || s.Topology != nemesis.Cluster, "cluster", "there was no Cluster election, and no slot moved", "--topology cluster")
 	add(c.NoWitness != "", "witness", c.NoWitness, "use a server that allows MONITOR and keyspace events, and a key that goes with its release")
+	add(s.skipsTimers, "timers", "the lease is long, so time was skipped, and the lock's own timers (renewal, waiting, timeouts) met only a few faults in real time",
+		"let the lock take the lease that lockrig asks for, and verify it with a short one")
 	add(s.Engine == run.Sim, "live", "no real server or socket was used", "leave out --engine sim")
 	if idle := s.idleKinds(); s.tried.SweepComplete && idle != nil {
 		add(true, "faults", strings.Join(idle, ", ")+" had no effect in any run", "run again on a quieter machine, or with a longer --ttl")

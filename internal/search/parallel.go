@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/subject"
 )
@@ -45,4 +46,13 @@ func (s *search) width(engine run.Engine, nodes int) int {
 		return max(12*cores/(nodes+1), 2)
 	}
 	return max(24*cores/(nodes+1), 2)
+}
+
+// runInSlot waits for a slot, since stages that go on together share the user's bound.
+func (s *search) runInSlot(ctx context.Context, req run.Request) (result.Result, error) {
+	if s.slots != nil {
+		s.slots <- struct{}{}
+		defer func() { <-s.slots }()
+	}
+	return s.runner.Run(ctx, req)
 }

@@ -25,7 +25,7 @@ func (s *search) pairs(ctx context.Context, p *plan, allowed allowance) error {
 			return err
 		}
 		for n, pair := range generate.Pairs(first, res.History, rng) {
-			if err == nil && s.canDo(p, pair.Faults...) {
+			if err == nil && s.canRun(p, pair) {
 				_, err = s.try(ctx, st, order+n+1, pair, result.KeepNothing)
 			}
 		}
@@ -46,7 +46,11 @@ func (s *search) storms(ctx context.Context, p *plan, allowed allowance) error {
 			mix = slices.Clone(kinds)
 		}
 		rng.Shuffle(len(mix), func(a, b int) { mix[a], mix[b] = mix[b], mix[a] })
-		_, err := s.try(ctx, st, i, generate.Storm(p.base, s.Seed+s.Shard.nth(i)+1, mix[:1+rng.IntN(5)]), result.KeepNothing)
+		sc := generate.Storm(p.base, s.Seed+s.Shard.nth(i)+1, mix[:1+rng.IntN(5)])
+		if p.skips {
+			sc = generate.WithoutTimers(sc)
+		}
+		_, err := s.try(ctx, st, i, sc, result.KeepNothing)
 		return err
 	})
 }

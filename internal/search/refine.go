@@ -28,6 +28,9 @@ func (s *search) refine(ctx, timed context.Context) ([]*candidate, error) {
 	}
 	all = slices.DeleteFunc(all, s.unconfirmed)
 	slices.SortStableFunc(all, steadiestFirst)
+	if err == nil {
+		all, err = s.confirmSkipped(ctx, timed, all)
+	}
 	return all, err
 }
 

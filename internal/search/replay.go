@@ -30,7 +30,7 @@ func (s *search) replayAll(ctx, timed context.Context, all []*candidate) error {
 	batch := func(width, times int, chosen func(*candidate) bool) error {
 		var some []*candidate
 		for _, c := range all {
-			if !done[c] && c.History != nil && timed.Err() == nil && chosen(c) {
+			if !done[c] && c.History != nil && c.realUntil == 0 && timed.Err() == nil && chosen(c) {
 				some, done[c] = append(some, c), true
 			}
 		}
@@ -63,7 +63,9 @@ func (s *search) replay(ctx context.Context, c *candidate) error {
 	if err != nil || control.Admits(c.scenario) != nil {
 		return err
 	}
-	res, err := s.runner.Replay(ctx, run.Request{Lock: s.lock, Scenario: c.scenario, Engine: run.Live}, c.Finding.Finding)
+	req := c.request(s.lock, c.scenario)
+	req.Engine = run.Live
+	res, err := s.runner.Replay(ctx, req, c.Finding.Finding)
 	if err != nil {
 		return err
 	}

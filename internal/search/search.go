@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/rig"
@@ -58,6 +60,8 @@ type search struct {
 	open bool
 	// stopExploring cancels the runs that look for more.
 	stopExploring func()
+	// slots has a place for each run that may go on at once, if the user has bounded them.
+	slots chan struct{}
 
 	mu         sync.Mutex
 	tried      result.Tried
@@ -73,6 +77,8 @@ type search struct {
 	// unshrunk counts the counterexamples that the budget left as they were.
 	unshrunk     int
 	stoppedEarly bool
+	// skipsTimers says that the lock's own timers were tried in a few cases only.
+	skipsTimers bool
 	// testing says that stopIfFailing is replaying a candidate.
 	testing bool
 	// endedProcess says that the lock ended a simulator's worker. Live, it would end lockrig.
@@ -83,6 +89,9 @@ func newSearch(runner *run.Runner, l *run.Lock, options Options) *search {
 	s := &search{Options: options, runner: runner, lock: l, began: time.Now(), open: options.Budget > 0, doubts: map[result.Trouble]int{}, aimed: map[nemesis.Kind]bool{}}
 	s.Budget, s.FailOn = cmp.Or(s.Budget, defaultBudget), cmp.Or(s.FailOn, checker.Violation)
 	s.tried.Faults, s.tried.Shard = map[string]int{}, s.Shard.String()
+	if s.Jobs > 0 {
+		s.slots = make(chan struct{}, s.Jobs)
+	}
 	return s
 }
 
@@ -117,23 +126,39 @@ func (s *search) explore(ctx context.Context) error {
 	if err != nil || s.Engine == run.Sim || s.failing() > 0 || s.endedProcess || simulated && s.control.Unproven != "" {
 		return err
 	}
-	live, err := s.plan(ctx, run.Live, s.TTL)
+	live, err := s.resolve(ctx, run.Live, s.TTL)
 	if err != nil {
 		return err
 	}
-	if live.base.Topology != "" {
-		return s.exploreTopology(ctx, live)
+	s.control, s.Nodes = live.control, live.base.Nodes
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.exploreLive(ctx, live, simulated) })
+	// The simulator has tried the lock's timers on this lease already.
+	if s.skipsTimers = live.skips && !simulated; s.skipsTimers {
+		group.Go(func() error { return s.onTimers(ctx, live) })
 	}
-	if simulated {
-		return s.revisitLive(ctx, live)
+	return group.Wait()
+}
+
+func (s *search) exploreLive(ctx context.Context, p *plan, simulated bool) (err error) {
+	switch err := s.aim(ctx, p); {
+	case err != nil:
+		return err
+	case p.base.Topology != "":
+		return s.exploreTopology(ctx, p)
+	case simulated:
+		return s.revisitLive(ctx, p)
 	}
-	if s.tried.SweepComplete, err = s.sweep(ctx, live); err != nil || s.failing() > 0 || live.control.Unproven != "" {
+	if s.tried.SweepComplete, err = s.sweep(ctx, p); err != nil || s.failing() > 0 || p.control.Unproven != "" {
 		return err
 	}
-	if err := s.pairs(ctx, live, s.allowance(0.6, 24)); err != nil {
-		return err
+	if s.open {
+		return cmp.Or(s.pairs(ctx, p, s.allowance(0.6, 0)), s.storms(ctx, p, s.allowance(0.9, 0)))
 	}
-	return s.storms(ctx, live, s.allowance(0.9, 12))
+	// So few runs leave the machine idle unless they go on together.
+	var both errgroup.Group
+	both.Go(func() error { return s.storms(ctx, p, s.allowance(0, 12)) })
+	return cmp.Or(s.pairs(ctx, p, s.allowance(0, 24)), both.Wait())
 }
 
 // exploreSim reports whether the lock could be simulated.

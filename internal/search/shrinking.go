@@ -30,8 +30,8 @@ func (s *search) shrinkAll(ctx, timed context.Context, all []*candidate) ([]*can
 		return s.step(ctx, timed, progress, width, func(i int) error { return s.shrink(timed, some[i], reductions, max(width/len(some), 1)) })
 	}
 	err := batch(run.Sim, shrink.Smaller, func(*candidate) bool { return true })
-	// Live, where each try takes real time, a finding that fails nothing is left as it is.
-	grave := func(c *candidate) bool { return c.Severity.AtLeast(s.FailOn) }
+	// Live, where each try takes real time, a finding that fails nothing is left as it is, and so is one that takes a long lease.
+	grave := func(c *candidate) bool { return c.Severity.AtLeast(s.FailOn) && c.realUntil == 0 }
 	err = cmp.Or(err, batch(run.Live, shrink.Smaller, func(c *candidate) bool { return grave(c) && c == simplest[c.Kind()] }))
 	all = slices.DeleteFunc(all, func(c *candidate) bool {
 		best := simplest[c.Kind()]
@@ -76,7 +76,7 @@ func (s *search) shrink(ctx context.Context, c *candidate, reductions func(scena
 // shownBy gives the candidate with sc as its scenario, or nil unless sc shows the same finding.
 // A live one has to do so twice, lest a lucky race pass for a smaller story.
 func (s *search) shownBy(ctx context.Context, c candidate, sc scenario.Scenario) (*candidate, error) {
-	req, times := run.Request{Lock: s.lock, Scenario: sc, Engine: c.engine}, 1
+	req, times := c.request(s.lock, sc), 1
 	if c.engine == run.Live {
 		req.Keep, times = result.KeepHistory, 2
 	}
@@ -94,7 +94,7 @@ func (s *search) run(ctx context.Context, req run.Request) (result.Result, error
 	if err := ctx.Err(); err != nil {
 		return result.Result{}, err
 	}
-	res, err := s.runner.Run(ctx, req)
+	res, err := s.runInSlot(ctx, req)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.runs += res.Runs

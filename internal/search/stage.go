@@ -15,14 +15,19 @@ type stage struct {
 	// index is its place in what was tried.
 	index int
 	began time.Time
+	// skips says that its runs skip ahead, once realUntil has passed.
+	skips     bool
+	realUntil time.Duration
 }
 
 func (s *search) begin(name string, p *plan, planned int) *stage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.Nodes = p.base.Nodes
+	if s.Nodes != p.base.Nodes {
+		s.Nodes = p.base.Nodes
+	}
 	s.tried.Stages = append(s.tried.Stages, result.Stage{Name: name, Engine: string(p.engine), TTL: p.base.TTL, Planned: planned})
-	return &stage{p.engine, len(s.tried.Stages) - 1, time.Now()}
+	return &stage{engine: p.engine, index: len(s.tried.Stages) - 1, began: time.Now(), skips: p.skips}
 }
 
 // try runs a scenario and keeps what it finds. Order ranks it within its stage.
@@ -32,7 +37,9 @@ func (s *search) try(ctx context.Context, st *stage, order int, sc scenario.Scen
 		keep = result.KeepHistory
 	}
 	for tries := 1; ; tries++ {
-		res, err := s.runner.Run(ctx, run.Request{Lock: s.lock, Scenario: sc, Engine: st.engine, Keep: keep})
+		res, err := s.runInSlot(ctx, run.Request{
+			Lock: s.lock, Scenario: sc, Engine: st.engine, Keep: keep, SkipAhead: st.skips, RealUntil: st.realUntil, SparesProcesses: true,
+		})
 		if err != nil {
 			return res, err
 		}
@@ -55,7 +62,7 @@ func (s *search) count(st *stage, order int, sc scenario.Scenario, res result.Re
 		s.tried.Faults[kind] += n
 	}
 	for _, f := range res.Findings {
-		s.follow(&candidate{Finding: f, scenario: sc, engine: st.engine, harms: res.Harms(), rank: [2]int{st.index, order}})
+		s.follow(&candidate{Finding: f, scenario: sc, engine: st.engine, skipped: st.skips && f.At > st.realUntil, realUntil: st.realUntil, harms: res.Harms(), rank: [2]int{st.index, order}})
 	}
 	if !last {
 		return

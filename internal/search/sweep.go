@@ -23,35 +23,50 @@ type plan struct {
 	control *run.Control
 	// singles are the scripts with one fault each, in the order to try them.
 	singles []scenario.Scenario
+	// skips says that the lease is too long to wait for.
+	skips bool
 }
 
 // plan records the scripts without faults, and aims a fault at each command that they show.
 func (s *search) plan(ctx context.Context, engine run.Engine, ttl time.Duration) (*plan, error) {
+	p, err := s.resolve(ctx, engine, ttl)
+	if err != nil || engine == run.Sim && s.Engine == "" && p.control.Unsimulated() {
+		return p, err
+	}
+	return p, s.aim(ctx, p)
+}
+
+func (s *search) resolve(ctx context.Context, engine run.Engine, ttl time.Duration) (*plan, error) {
 	base := scenario.Scenario{Name: "verify", Topology: s.Topology, Nodes: s.Nodes, TTL: ttl, Seed: s.Seed, Workload: rig.Control(false)}
 	base, control, err := s.runner.Resolve(ctx, s.lock, base, engine)
 	if err != nil {
 		return nil, err
 	}
 	p := &plan{engine: engine, base: base, control: control}
-	if engine == run.Sim && s.Engine == "" && control.Unsimulated() {
-		return p, nil
-	}
+	p.skips, err = s.canSkip(ctx, p)
+	return p, err
+}
+
+func (s *search) aim(ctx context.Context, p *plan) error {
+	base, control, engine := p.base, p.control, p.engine
 	s.note(control.Notes...)
+	s.mu.Lock()
 	s.server, s.control = control.Server, control
-	all := slices.DeleteFunc(generate.Scripts(control.Profile, base.Nodes), func(sc generate.Script) bool { return !s.canDo(p, sc.Plain(base).Faults...) })
+	s.mu.Unlock()
+	all := slices.DeleteFunc(generate.Scripts(control.Profile, base.Nodes), func(sc generate.Script) bool { return !s.canRun(p, sc.Plain(base)) })
 	if !control.Granted {
 		// There is nothing to aim at, but the probe can still tell why.
 		all = all[:1]
 	}
 	aimed := make([][]scenario.Scenario, len(all))
 	st := s.begin("scripts", p, len(all))
-	err = s.each(ctx, engine, func(i int) bool { return i < len(all) }, func(i int) error {
+	err := s.each(ctx, engine, func(i int) bool { return i < len(all) }, func(i int) error {
 		res, err := s.try(ctx, st, i, all[i].Plain(base), result.KeepHistory)
 		// Live, a lock that does not work is not worth a sweep.
 		if err != nil || res.History == nil || !control.Granted || control.Unproven != "" && engine == run.Live {
 			return err
 		}
-		aimed[i] = slices.DeleteFunc(all[i].Singles(base, res.History), func(sc scenario.Scenario) bool { return !s.canDo(p, sc.Faults...) })
+		aimed[i] = slices.DeleteFunc(all[i].Singles(base, res.History), func(sc scenario.Scenario) bool { return !s.canRun(p, sc) })
 		return s.checkPinned(ctx, st, all[i].Plain(base), res.HistoryHash)
 	})
 	p.singles = generate.Order(aimed)
@@ -60,7 +75,7 @@ func (s *search) plan(ctx context.Context, engine run.Engine, ttl time.Duration)
 			s.aimed[sc.Faults[len(sc.Faults)-1].Do] = true
 		}
 	}
-	return p, err
+	return err
 }
 
 func (s *search) checkPinned(ctx context.Context, st *stage, sc scenario.Scenario, hash string) error {
@@ -72,6 +87,10 @@ func (s *search) checkPinned(ctx context.Context, st *stage, sc scenario.Scenari
 		s.note(run.NotPinned)
 	}
 	return err
+}
+
+func (s *search) canRun(p *plan, sc scenario.Scenario) bool {
+	return s.canDo(p, sc.Faults...) && (!p.skips || !generate.RestsOnTimers(sc, p.control.Profile))
 }
 
 // canDo lists what cannot be done as skipped, unless the live engine is still to try it.

@@ -21,7 +21,7 @@ func (e *engine) WatchStalls(nodes int, ttl time.Duration, stalled func(time.Dur
 func watchTimers(l *loop.Loop, ttl time.Duration, stalled func(time.Duration)) {
 	beat := min(ttl/10, 250*time.Millisecond)
 	due := time.Now().Add(beat)
-	l.After(beat, func() {
+	l.AfterReal(beat, func() {
 		if late := time.Since(due); late > ttl/10 {
 			stalled(late)
 		}

@@ -30,7 +30,7 @@ func LaunchMember(ctx context.Context, program string, m Member) (Server, error)
 // arguments come first on the command line of a server whose lasting folder is dir.
 func (m *Member) arguments(dir string) ([]string, error) {
 	if m == nil {
-		return []string{"--hz", "500"}, nil // expiries are then noticed within a few ms
+		return []string{"--hz", "100"}, nil // an expiry that no command meets is then noticed within 10 ms
 	}
 	file := filepath.Join(dir, "member.conf")
 	args := []string{file, "--hz", "100"}

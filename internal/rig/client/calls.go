@@ -101,7 +101,9 @@ func (c *Client) acquire(key string, wait time.Duration, ask func(context.Contex
 func (c *Client) describe(g *grant, done *history.Event) {
 	if deadliner, ok := g.lease.(lock.Deadliner); ok {
 		if until := deadliner.Until(); !until.IsZero() {
-			done.Until, done.HasUntil = c.group.Loop.Offset(until), true
+			// The lock's clock did not see what was skipped during the call.
+			l := c.group.Loop
+			done.Until, done.HasUntil = l.Offset(until)-(l.Skipped()-c.skippedBefore), true
 		}
 	}
 	if fencer, ok := g.lease.(lock.Fencer); ok && done.F == history.Acquire {

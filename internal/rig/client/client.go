@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -39,6 +40,11 @@ type Client struct {
 	paused          int
 	finished        bool
 	cues            map[workload.Cue]int
+	// calling is the call in flight, and skippedBefore the time that had been skipped when it began.
+	calling       history.Op
+	skippedBefore time.Duration
+	// wakesAt is the end of its latest sleep.
+	wakesAt atomic.Int64
 	// awaited is the cue that the client is waiting for, if any.
 	awaited func() bool
 }
@@ -120,6 +126,7 @@ func (c *Client) turn() bool {
 }
 
 func (c *Client) sleep(d time.Duration) bool {
+	c.wakesAt.Store(int64(c.group.Loop.Now() + d))
 	return (d <= 0 || c.group.Loop.Sleep(c.ctx, d)) && c.turn()
 }
 
@@ -151,7 +158,7 @@ func (c *Client) call(invoke history.Event, wait time.Duration, do func(context.
 	ctx, cancel := context.WithCancel(c.ctx)
 	invoke.Type = history.Invoke
 	s.Loop.Do(func() {
-		c.cancelCall = cancel
+		c.cancelCall, c.calling, c.skippedBefore = cancel, invoke.F, s.Loop.Skipped()
 		c.record(invoke)
 		s.Rig.BeginCall(c.name, invoke.F.String(), invoke.Key, invoke.Lease)
 		c.expect(invoke.F, wait)
@@ -164,6 +171,7 @@ func (c *Client) call(invoke history.Event, wait time.Duration, do func(context.
 	if c.cancelCall = nil; err != nil || invoke.F != history.Acquire {
 		cancel()
 	}
+	c.calling = 0
 	c.overdue.Stop()
 	s.Rig.EndCall(c.name)
 	if panicked {
@@ -221,10 +229,10 @@ func (c *Client) expect(f history.Op, wait time.Duration) {
 	var look func(mayGiveUp bool)
 	look = func(mayGiveUp bool) {
 		if ended := s.Rig.EndFaults(); ended || !mayGiveUp {
-			c.overdue = s.Loop.After(half+c.process.Grace(), func() { look(!ended) })
+			c.overdue = s.Loop.AfterReal(half+c.process.Grace(), func() { look(!ended) })
 			return
 		}
 		c.Fail(fmt.Sprintf("%s hung: no answer within %s", f, wait+2*half))
 	}
-	c.overdue = s.Loop.After(wait+half, func() { look(false) })
+	c.overdue = s.Loop.AfterReal(wait+half, func() { look(false) })
 }

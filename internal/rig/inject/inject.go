@@ -88,6 +88,8 @@ type armed struct {
 	key     string
 	undo    []func(undone func())
 	timer   *loop.Timer
+	// counted has the commands so far that are Like the one that it is aimed at.
+	counted []nodePosition
 	// rival was granted the lock after the fault fired.
 	rival string
 }
@@ -162,7 +164,7 @@ func (n *Injector) aimsAt(a *armed, d *history.Detail) bool {
 		// If the control run did not show the call, no guess is made, and the fault is reported as not fired.
 		position = cmp.Or(n.plan.Commands[a.Call], -1)
 	}
-	return string(a.Call) == d.Call && cmp.Or(a.Nth, 1) == d.Nth && position == d.Position
+	return string(a.Call) == d.Call && cmp.Or(a.Nth, 1) == d.Nth && position == a.count(d)
 }
 
 // AtWork fires the faults that are placed at the client's nth work step.
@@ -327,3 +329,8 @@ func (n *Injector) Halt() {
 
 // InForce reports whether a lasting fault is in force.
 func (n *Injector) InForce() bool { return len(n.active) > 0 }
+
+// InForceOn reports whether a lasting fault may be holding up the client.
+func (n *Injector) InForceOn(client string) bool {
+	return slices.ContainsFunc(n.active, func(a *armed) bool { return a.Client == client || a.Client == "" || a.Do.Target() == nemesis.OnServer })
+}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,6 +23,7 @@ type Loop struct {
 	settle   func()
 	stopped  bool
 	lastSoon time.Duration
+	skipped  atomic.Int64
 	// lastJob is the last blocking job, which the next one waits for.
 	lastJob chan struct{}
 }
@@ -39,11 +41,11 @@ func Start(settle func()) *Loop {
 	return l
 }
 
-// Now is the time since Start. It needs no lock.
-func (l *Loop) Now() time.Duration { return time.Since(l.start) }
+// Now is the time since Start, with what was skipped. It needs no lock.
+func (l *Loop) Now() time.Duration { return time.Since(l.start) + l.Skipped() }
 
 // Offset puts t on the clock of Now. It needs no lock.
-func (l *Loop) Offset(t time.Time) time.Duration { return t.Sub(l.start) }
+func (l *Loop) Offset(t time.Time) time.Duration { return t.Sub(l.start) + l.Skipped() }
 
 // Lock takes the lock.
 func (l *Loop) Lock() { l.mu.Lock() }

@@ -12,6 +12,8 @@ type Timer struct {
 	when         time.Duration
 	rank, serial uint64
 	fn           func()
+	// real says that a skip does not bring it closer.
+	real bool
 	// index is the place in the heap, or -1 once out of it.
 	index int
 }

@@ -1,6 +1,8 @@
 package generate
 
 import (
+	"cmp"
+
 	"github.com/lockrig/lockrig/nemesis"
 	"github.com/lockrig/lockrig/span"
 )
@@ -18,8 +20,11 @@ func (p site) faults(nodes int, wide bool) []nemesis.Fault {
 			if p.nth > 1 {
 				f.Nth = p.nth
 			}
-			if p.command > 1 {
-				f.Command = nemesis.Command(p.command)
+			if position := cmp.Or(p.amongLike, p.command); position > 1 {
+				f.Command = nemesis.Command(position)
+			}
+			if p.amongLike > 0 {
+				f.Like = p.shape
 			}
 			all = append(all, f)
 		}

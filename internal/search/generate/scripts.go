@@ -71,7 +71,7 @@ func Scripts(p *rig.Profile, nodes int) []Script {
 			Script{a: "acquire, extend, work 0.1ttl", given: atWork(nemesis.Crash)},
 		)
 	}
-	all = slices.Concat(all, holding(p), overrunning(p), selling(p))
+	all = slices.Concat(all, holding(p), overrunning(p), selling(p), losing())
 	if nodes >= 3 {
 		minority := firstNodes(nodes - majority(nodes))
 		for _, kind := range []nemesis.Kind{nemesis.Partition, nemesis.LinkDown, nemesis.Stop} {
@@ -132,6 +132,18 @@ func overrunning(p *rig.Profile) []Script {
 		for i := range all {
 			all[i].given, all[i].focus = []nemesis.Fault{{Do: nemesis.Pause, Client: target, Call: nemesis.Work, Until: nemesis.Expired}}, nil
 		}
+	}
+	return all
+}
+
+// losing is a server that forgets a key. The holder stays until the rival has come,
+// however long the server and the rival's client take to recover.
+func losing() (all []Script) {
+	for _, kind := range []nemesis.Kind{nemesis.Restart, nemesis.Failover} {
+		all = append(all, Script{
+			a: "acquire, work 1ms, after C acquires, release", c: "after A acquires, after fault, poll " + aWhile.String() + ", release",
+			given: []nemesis.Fault{{Do: kind, Client: target, Call: nemesis.Work}},
+		})
 	}
 	return all
 }

@@ -3,10 +3,10 @@ package generate
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/rig/inject"
 	"github.com/lockrig/lockrig/internal/rig/tap"
 	"github.com/lockrig/lockrig/nemesis"
 	"github.com/lockrig/lockrig/workload"
@@ -20,7 +20,10 @@ type site struct {
 	command int
 	// shape is the command without its keys and tokens.
 	shape string
-	nodes []nemesis.Node
+	// amongLike is its place among the call's commands of that shape. It is set only for
+	// what comes between the tries of a loop, whose position shifts with any retry.
+	amongLike int
+	nodes     []nemesis.Node
 	// first and last are when the first and the last node were sent it, and answered when the first replied.
 	first, last, answered time.Duration
 	// granted and released say that the client got that far afterwards.
@@ -46,7 +49,7 @@ func sites(h *history.History) []site {
 		if at < 0 {
 			at = len(found)
 			found = append(found, site{
-				client: d.Client, call: nemesis.Call(d.Call), nth: d.Nth, command: d.Position, shape: shapeOf(d.Text),
+				client: d.Client, call: nemesis.Call(d.Call), nth: d.Nth, command: d.Position, shape: inject.Shape(d.Text),
 				first: d.Sent, answered: e.Time, refusable: tap.Refusable(d.Text),
 			})
 		}
@@ -54,6 +57,7 @@ func sites(h *history.History) []site {
 		p.nodes, p.first, p.last = append(p.nodes, nemesis.Node(d.Node)), min(p.first, d.Sent), max(p.last, d.Sent)
 	}
 	slices.SortStableFunc(found, func(a, b site) int { return cmp.Compare(a.first, b.first) })
+	markLoops(found)
 	seen := map[[3]string]int{}
 	found = slices.DeleteFunc(found, func(p site) bool {
 		kind := [3]string{p.client, string(p.call), p.shape}
@@ -64,14 +68,6 @@ func sites(h *history.History) []site {
 		found[i].lookAhead(h)
 	}
 	return found
-}
-
-func shapeOf(command string) string {
-	words := strings.SplitN(command, " ", 3)
-	if len(words) > 1 && strings.HasPrefix(words[0], "EVAL") {
-		return words[1]
-	}
-	return words[0]
 }
 
 func (p *site) lookAhead(h *history.History) {
@@ -115,4 +111,19 @@ func (p site) nodeSets(nodes int) [][]nemesis.Node {
 		}
 	}
 	return sets
+}
+
+func markLoops(all []site) {
+	for i, p := range all {
+		sameCall := func(other site) bool { return other.client == p.client && other.call == p.call && other.nth == p.nth }
+		first := all[slices.IndexFunc(all, sameCall)]
+		if first.shape == p.shape || !slices.ContainsFunc(all[i:], func(later site) bool { return sameCall(later) && later.shape == first.shape }) {
+			continue
+		}
+		for _, earlier := range all[:i+1] {
+			if sameCall(earlier) && earlier.shape == p.shape {
+				all[i].amongLike++
+			}
+		}
+	}
 }
