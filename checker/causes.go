@@ -1,7 +1,8 @@
 package checker
 
 // A cause says why something happened, and what to do about it. Its id is
-// released with the JSON, and stays when the words change.
+// released with the JSON, and stays when the words change. The text claims no
+// more than the rule that picks it has seen, and there is a fix only if that shows why.
 type cause struct{ id, text, fix string }
 
 const (
@@ -16,31 +17,43 @@ const (
 
 // Broken promises.
 var (
-	causeGrantedTwice = cause{"granted-twice", "the lock was granted while an earlier lease still ran", fixAtomicSet + ", and let only its owner delete it"}
-	causeLateDeadline = cause{"deadline-past-expiry", "the stated deadline is later than the key's expiry", "count the deadline from before the request is sent, less an allowance for drift"}
-	causeShortKey     = cause{"key-too-short", "the key expired before the lease that was asked for", "give the key the whole TTL, or state the real deadline"}
-	causeNoKey        = cause{"granted-without-key", "the lock was granted without taking its key", "grant only when SET with NX and PX says OK, and never from local state"}
-	causeMinority     = cause{"minority", "it succeeded on fewer than a majority of the nodes", "count only the nodes that said yes, and require more than half of all nodes"}
-	causeEmptyExtend  = cause{"extend-without-key", "the extend reported success for a key that was gone", "report the server's answer, and never local state"}
-	causeEmptyRelease = cause{"release-without-key", "the release reported success for a key that was gone", "report that the lease had ended when nothing was deleted"}
+	causeGrantedTwice  = cause{"granted-twice", "the lock was granted while an earlier lease still ran, and the history does not show why", ""}
+	causeLateDeadline  = cause{"deadline-past-expiry", "the stated deadline is later than the key's expiry", "count the deadline from before the request is sent, less an allowance for drift"}
+	causeShortKey      = cause{"key-too-short", "the key expired before the lease that was asked for", "give the key the whole TTL, in the unit that the command expects, or state the real deadline"}
+	causeNoKey         = cause{"granted-without-key", "the lock was granted without taking its key", "grant only when the server says that this attempt took the key"}
+	causeErrorIgnored  = cause{"error-ignored", "the call reported success although its command failed or was not answered", "pass the error on: only the server's yes is a success"}
+	causeMinority      = cause{"minority", "it succeeded on fewer than a majority of the nodes", "count only the nodes that said yes, and require more than half of all nodes"}
+	causeEmptyExtend   = cause{"extend-without-key", "the extend reported success for a key that was gone", "report the server's answer, and never local state"}
+	causeIdleExtend    = cause{"extend-does-nothing", "the extend reported success and left the key's TTL as it was", "set the key's TTL, and report the server's answer"}
+	causeExtendDeleted = cause{"extend-deletes-key", "the extend deleted its own key", "set the TTL and delete nothing; a TTL of zero, or a time that has passed, deletes too"}
+	causeOwnKeyDeleted = cause{"own-key-deleted", "the lock deleted its own key in the background, while the lease still ran", ""}
+	causeEmptyRelease  = cause{"release-without-key", "the release reported success for a key that was gone", "report that the lease had ended when nothing was deleted"}
+	causeIdleRelease   = cause{"release-does-nothing", "the release reported success and did not remove the key", "delete the key if it holds the lease's token, and report the server's answer"}
 )
 
 // Changes to a key of another lease.
 var (
-	causeReleaseSucceeded = cause{"release-after-takeover", "the release succeeded although the lock had passed to another client", fixOwnerDelete}
-	causeExtendSucceeded  = cause{"extend-after-takeover", "the extend succeeded although the lock had passed to another client", fixOwnerExtend}
-	causeRevived          = cause{"lease-revived", "the call succeeded for a lease that had ended, so its holder cannot tell that it was interrupted", "refuse a lease whose deadline has passed"}
-	causeEarlierAttempt   = cause{"earlier-attempt", "a request from an earlier attempt matched the later grant's token", fixFreshToken}
-	causeEarlierLease     = cause{"earlier-lease", "a request about an earlier lease matched the same client's later one", fixFreshToken + ", and compare it in the command that changes the key"}
-	causeAcquireRetimed   = cause{"acquire-sets-rival-ttl", "the acquire set the TTL of a key that it had not created", fixAtomicSet}
-	causeAcquireDeleted   = cause{"acquire-deletes-rival-key", "the acquire deleted a key that it had not created", "clean up only a key that holds this attempt's token, in one script"}
-	causeCheckThenSet     = cause{"check-then-set", "the check that the lock is free and the write are separate commands", fixAtomicSet}
-	causeBlindSet         = cause{"unchecked-set", "the acquire wrote the key without checking that it was free", fixAtomicSet}
-	causeCheckThenDelete  = cause{"check-then-delete", "the owner check and the delete are separate commands", fixOwnerDelete}
-	causeCheckThenExtend  = cause{"check-then-extend", "the owner check and the new TTL are separate commands", fixOwnerExtend}
-	causeScriptMatched    = cause{"script-matched-rival", "the script took another client's key for its own: the token is shared, or is not compared", fixFreshToken + ", and compare it in the script"}
-	causeBlindDelete      = cause{"unchecked-delete", "the release deleted the key without checking the owner", fixOwnerDelete}
-	causeBlindExtend      = cause{"unchecked-extend", "the extend set the TTL without checking the owner", fixOwnerExtend}
+	causeReleaseSucceeded  = cause{"release-after-takeover", "the release succeeded although the lock had passed to another client", "report success only if the key still held the lease's token when it was deleted"}
+	causeExtendSucceeded   = cause{"extend-after-takeover", "the extend succeeded although the lock had passed to another client", "report success only if the key still held the lease's token when its TTL was set"}
+	causeRevived           = cause{"lease-revived", "the call succeeded for a lease that had ended, so its holder cannot tell that it was interrupted", "refuse a lease whose deadline has passed"}
+	causeMadeAgain         = cause{"key-came-back", "the call found its own token again, put back by a late request or kept by some of the servers", ""}
+	causeEarlierAttempt    = cause{"earlier-attempt", "a request from an earlier attempt matched the later grant's token", fixFreshToken}
+	causeEarlierLease      = cause{"earlier-lease", "a request about an earlier lease matched the same client's later one", fixFreshToken + ", and compare it in the command that changes the key"}
+	causeAcquireRetimed    = cause{"acquire-sets-rival-ttl", "the acquire set the TTL of a key that it had not created", "set the TTL only in the step that creates the key"}
+	causeAcquireDeleted    = cause{"acquire-deletes-rival-key", "the acquire deleted a key that it had not created", "clean up only a key that holds this attempt's token, in one script"}
+	causeCheckThenSet      = cause{"check-then-set", "the check that the lock is free and the write are separate commands", fixAtomicSet}
+	causeBlindSet          = cause{"unchecked-set", "the acquire wrote the key without checking that it was free", fixAtomicSet}
+	causeWriteAfterRefusal = cause{"write-after-refusal", "the acquire was refused, and then wrote the key anyway", "leave the key alone after a refusal, or test and write it in one script"}
+	causeScriptOverwrote   = cause{"script-overwrote-rival", "the acquire's script wrote over a key that another client held", "have the script write only a key that is free"}
+	causeCheckThenDelete   = cause{"check-then-delete", "the owner check and the delete are separate commands", fixOwnerDelete}
+	causeCheckThenExtend   = cause{"check-then-extend", "the owner check and the new TTL are separate commands", fixOwnerExtend}
+	causeScriptMatched     = cause{"script-matched-rival", "the script took another client's key for its own", "change the key only if it holds the lease's own token"}
+	causeSharedToken       = cause{"shared-token", "two clients used the same token, so the owner check passed for both", fixFreshToken}
+	causeCheckMatched      = cause{"check-matched-rival", "the owner check saw another client's key and passed: the token is shared, or is not compared", fixFreshToken + ", and compare it in the script that changes the key"}
+	causeWatchFailed       = cause{"watch-did-not-guard", "a transaction changed another client's key in spite of WATCH", ""}
+	causeBlindDelete       = cause{"unchecked-delete", "the key was deleted without checking the owner", fixOwnerDelete}
+	causeBlindExtend       = cause{"unchecked-extend", "the key was given a new TTL or value without checking the owner", fixOwnerExtend}
+	causeChangedRivalKey   = cause{"changed-rival-key", "the call changed another client's key, and the history does not show why", ""}
 )
 
 // The limits of every lease lock.
@@ -72,23 +85,28 @@ var (
 
 // Locks that stall, or say too little.
 var (
-	causeNoTTL             = cause{"no-ttl", "the key was created with no TTL", fixAtomicSet}
+	causeNoTTL             = cause{"no-ttl", "the key was created with no TTL", "give the key its TTL in the command or script that creates it"}
 	causeTTLRemoved        = cause{"ttl-removed", "a later write took the key's TTL away", "renew with PEXPIRE: a SET without PX or KEEPTTL removes the TTL"}
 	causeRenewedForever    = cause{"renewed-forever", "the key is still being renewed although nobody holds it", "stop renewing when a release or a failed acquire returns, whatever its result"}
 	causeLongTTL           = cause{"ttl-too-long", "the key's TTL is far longer than the lease", "give the key the lease as its TTL, in the unit that the command expects"}
-	causeStuck             = cause{"stuck", "something that a former holder or waiter left behind does not expire", "give a TTL to everything that can keep a client out"}
-	causeRefusesFreeLock   = cause{"refuses-free-lock", "the lock fails although it is free", "reconnect after an error, and give a TTL to queues and other state beside the key"}
+	causeStuck             = cause{"stuck", "the lock stayed out of reach after every holder had gone, and the history does not show why", ""}
+	causeRefusesFreeLock   = cause{"refuses-free-lock", "the lock fails although it is free, and the history does not show why", ""}
 	causeNoScript          = cause{"no-script-recovery", "the lock does not recover when the server forgets its scripts", "send the script again on NOSCRIPT"}
-	causeNeedsEveryNode    = cause{"needs-every-node", "the lock fails when a minority of the nodes is out of reach", "ask the nodes in parallel with a short timeout, and count an error as one no"}
+	causeNeedsEveryNode    = cause{"needs-every-node", "the lock fails when a minority of the nodes is out of reach", "grant on a majority: ask the nodes in parallel with a short timeout, and count an error as one no"}
 	causeSilent            = cause{"loss-not-signalled", "the lock did not signal the loss", "signal from a local timer that only a confirmed renewal puts back"}
-	causeFalseAlarm        = cause{"loss-after-release", "the lock signalled a loss after a clean release", "stop the renewal and its timer before releasing"}
+	causeFalseAlarm        = cause{"loss-after-release", "the lock signalled a loss after its release", "stop the renewal and its timer before releasing"}
 	causeRenewalDied       = cause{"renewal-died", "renewal did not recover from one error reply", fixRetryRenewal}
 	causeNotRenewed        = cause{"not-renewed", "renewal stopped or came too late, with nothing in its way", fixRetryRenewal}
 	causeRenewalLags       = cause{"renewal-lags", "renewal fell behind under a small steady lag", "time each renewal from when the last was sent, at a third of the TTL"}
 	causeOrphanedAcquire   = cause{"key-left-by-acquire", "an attempt that took the key was not reported as a grant", "recognise the attempt's own token on a retry, and release after an unknown outcome"}
-	causeOrphanedDuplicate = cause{"key-made-after-release", "a late request made the key again after the release", "turn off hidden retries of the acquire, or keep the TTL short"}
-	causeOrphanedRelease   = cause{"key-left-by-release", "the release did not remove the key", "retry a release whose outcome is unknown"}
+	causeCountedTwice      = cause{"counted-twice", "an acquire that was sent again counted as a re-entry, so the release only counted down", "give each attempt an id, and count a repeat of it once"}
+	causeOrphanedDuplicate = cause{"key-made-after-release", "a late request made the key again after the release", ""}
+	causeOrphanedRelease   = cause{"key-left-by-release", "the release did not remove the key", ""}
 	causeLateGrant         = cause{"time-left-unchecked", "the acquire does not check how much of the lease is left", "measure the time that the attempt took, and refuse if the lease has run out"}
+	causeLateUnseen        = cause{"lease-ended-unseen", "a server cut the lease short, or the client stood still, before the grant was returned", ""}
 	causeSlept             = cause{"waiter-slept", "the waiter missed the release, or backs off for too long", "subscribe before trying again, and keep the back-off well below the TTL"}
-	causeCrashed           = cause{"crashed", "the lock hung, panicked or ended its process", "give every command a timeout, and return errors from background work to the holder"}
+	causeUnanswered        = cause{"waiter-unanswered", "the waiter was waiting for an answer that a fault had swallowed", ""}
+	causeCrashed           = cause{"crashed", "the lock panicked, ended its process or left work running", ""}
+	causeNoTimeout         = cause{"no-timeout", "a call waited without end for a command that was never answered", "give every command a timeout"}
+	causeHung              = cause{"hung", "a call never returned, although it was not waiting for a server", ""}
 )

@@ -43,6 +43,9 @@ type judge struct {
 	// intruded has the leases that were granted inside another's promise.
 	intruded map[timeline.LeaseID]bool
 
+	// scripts has the sources by digest, once one has been needed.
+	scripts map[string]string
+
 	findings []*finding
 	doubts   []string
 	ranOut   bool
@@ -52,6 +55,8 @@ type judge struct {
 type finding struct {
 	Finding
 	proof *counterexample
+	// accused is the guilty command or a change that it made, where that is not the culprit.
+	accused timeline.EventID
 }
 
 // stages are the rules, each of which works alone. In this order, a later one
@@ -60,7 +65,7 @@ var stages = []func(*judge){
 	(*judge).noteDoubts,
 	(*judge).checkOwners, (*judge).checkSuccesses, (*judge).checkPromises, (*judge).checkHolds, (*judge).checkLateSuccesses,
 	(*judge).checkFences, (*judge).checkSale, (*judge).checkOrders,
-	(*judge).checkLiveness, (*judge).checkOrphans, (*judge).checkHandoffs, (*judge).checkSignals,
+	(*judge).checkLiveness, (*judge).checkOrphans, (*judge).checkHandoffs, (*judge).checkSignals, (*judge).checkCrashes,
 }
 
 func run(ctx context.Context, h *history.History, budget Budget, stages ...func(*judge)) *judge {
@@ -139,18 +144,27 @@ func (j *judge) noteDoubts() {
 	}
 }
 
-// report counts one occurrence, complete at the given event. It returns the
-// finding for the caller to describe if this is the earliest, and otherwise nil.
+// report counts one occurrence, complete at the given event. It returns the finding for
+// the caller to describe if this is the earliest, and otherwise nil. A warning is avoidable.
 func (j *judge) report(anomaly Anomaly, severity Severity, why cause, at timeline.EventID) *finding {
-	fresh := finding{Finding: Finding{
-		Anomaly: anomaly, Severity: severity, Cause: why.text, Fix: why.fix, CauseID: why.id,
+	kind := Kind{Anomaly: anomaly, Severity: severity}
+	if severity == Warning {
+		kind.Avoidable = Avoidable
+	}
+	return j.count(kind, why, at)
+}
+
+// reportUnavoidable is report for a warning that the faults would give any lock.
+func (j *judge) reportUnavoidable(anomaly Anomaly, why cause, at timeline.EventID) *finding {
+	why.fix = ""
+	return j.count(Kind{Anomaly: anomaly, Severity: Warning, Avoidable: Unavoidable}, why, at)
+}
+
+func (j *judge) count(kind Kind, why cause, at timeline.EventID) *finding {
+	fresh := finding{accused: none, Finding: Finding{
+		Anomaly: kind.Anomaly, Severity: kind.Severity, Avoidable: kind.Avoidable, Cause: why.text, Fix: why.fix, CauseID: why.id,
 		At: j.Events[at].Time, Count: 1, Culprit: -1,
 	}}
-	if severity == Warning {
-		if fresh.Avoidable = Avoidable; anomaly == Orphan {
-			fresh.Avoidable = Unavoidable
-		}
-	}
 	for _, v := range j.findings {
 		if v.Kind() != fresh.Kind() {
 			continue
@@ -203,10 +217,11 @@ func (v *finding) blame(id timeline.EventID) {
 func (j *judge) result() Result {
 	findings, stalled := make([]Finding, 0, len(j.findings)), false
 	for _, v := range j.findings {
-		switch {
-		case !j.stallsExplain(&v.Finding):
+		switch excused := j.stallsExplain(&v.Finding); {
+		case !excused && !j.neverWorked(&v.Finding):
+			j.quote(v)
 			findings = append(findings, v.Finding)
-		case v.Severity == Violation:
+		case excused && v.Severity == Violation:
 			stalled = true
 			j.doubt(doubtStalled)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/timeline"
 )
@@ -51,10 +52,26 @@ func (j *judge) judgeHandoff(q timeline.Queue, freed *timeline.Ownership, taken 
 	if to <= timeline.After(from, allowed) || j.BlindAnywhere(from, to) {
 		return
 	}
-	if v := j.report(SlowHandoff, Warning, causeSlept, waiter.Reply); v != nil {
+	var v *finding
+	if j.awaitsLostAnswer(waiter, from, timeline.After(from, allowed/2)) {
+		v = j.reportUnavoidable(SlowHandoff, causeUnanswered, waiter.Reply)
+	} else {
+		v = j.report(SlowHandoff, Warning, causeSlept, waiter.Reply)
+	}
+	if v != nil {
 		j.describe(v, freed.Key, []timeline.ClientID{waiter.Client}, "%s went on waiting for %v after %s was free.",
 			j.Name(waiter.Client), plain.Duration(to-from), j.lockName(freed.Key))
 		v.Timed = true
 		v.cite(waiter.Invoke, freed.Ended, waiter.Reply, j.FirstFaultOn(waiter.Client, j.At[waiter.Invoke], to))
 	}
+}
+
+// awaitsLostAnswer reports whether a waiter spent [from, to] on a command that a fault had swallowed.
+// One that blocks on the server is silent by design, so it excuses nothing.
+func (j *judge) awaitsLostAnswer(waiter *timeline.Lease, from, to time.Duration) bool {
+	return slices.ContainsFunc(j.CommandsIn(waiter.Call), func(id timeline.EventID) bool {
+		sent := j.Detail(id).Sent
+		return sent <= from && j.Events[id].Type == history.Info && !j.command(id).blocks() &&
+			j.FirstFaultOn(waiter.Client, sent, from) != none && len(j.SentBy(j.Name(waiter.Client), from+1, to)) == 0
+	})
 }

@@ -2,6 +2,7 @@ package checker
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lockrig/lockrig/history"
@@ -59,7 +60,7 @@ func (j *judge) judgeProbe(key timeline.KeyID, tries []timeline.LeaseID, ttl tim
 		j.reportUnavailable(first, last)
 		return true
 	}
-	why := j.whyNeverFreed(blocker)
+	why := j.whyNeverFreed(blocker, ttl)
 	v := j.report(NeverFreed, Violation, why, last.Reply)
 	if v == nil {
 		return true
@@ -99,20 +100,22 @@ func (j *judge) cleanedUp(t *timeline.Ownership, who timeline.ClientID) bool {
 		t.Ended != none && j.Detail(t.Ended).Change == history.Deleted
 }
 
-func (j *judge) whyNeverFreed(blocker *timeline.Ownership) cause {
+func (j *judge) whyNeverFreed(blocker *timeline.Ownership, ttl time.Duration) cause {
 	switch {
 	case blocker == nil || blocker.Set == none:
 		return causeStuck
-	case !blocker.Expires && j.Detail(blocker.Set).Call != "acquire":
+	case !blocker.Expires && j.Detail(blocker.Set).Call != "acquire" && blocker.Made != none && j.Events[blocker.Made].TTL > 0:
 		return causeTTLRemoved
 	case !blocker.Expires:
 		return causeNoTTL
 	case blocker.Set > j.Heal && j.Detail(blocker.Set).Call == "acquire" && j.ClientNamed(j.Detail(blocker.Set).Client) != blocker.Owner:
 		return causeAcquireRetimed
+	case j.Events[blocker.Set].TTL > maxOutage(ttl):
+		return causeLongTTL
 	case blocker.Set > j.Heal:
 		return causeRenewedForever
 	}
-	return causeLongTTL
+	return causeStuck
 }
 
 // judgeLoneTries looks for a client that kept failing with nothing in its way.
@@ -184,7 +187,7 @@ func (j *judge) reportUnavailable(first, last *timeline.Lease) {
 	why, culprit := causeRefusesFreeLock, timeline.EventID(none)
 	for f := range j.FaultsOn(last.Client, longAgo, j.At[last.Reply]) {
 		switch {
-		case f.Effect == nemesis.ForgetsScripts && culprit == none:
+		case f.Effect == nemesis.ForgetsScripts && culprit == none && j.endsInNoScript(last.Call):
 			why, culprit = causeNoScript, f.Event
 		case f.Effect != nemesis.ForgetsScripts && f.Node > 0 && f.Stop >= j.At[last.Invoke] && j.Nodes() > 1:
 			why, culprit = causeNeedsEveryNode, f.Event
@@ -196,7 +199,21 @@ func (j *judge) reportUnavailable(first, last *timeline.Lease) {
 		v.Timed = true
 		v.cite(first.Invoke, first.Reply, last.Invoke, last.Reply)
 		v.blame(culprit)
+		v.accused = j.lastCommandIn(last.Call)
 	}
+}
+
+// neverWorked reports whether a finding says no more than that the lock was never granted,
+// with no fault in its way. It may only lack something that it needs here.
+func (j *judge) neverWorked(f *Finding) bool {
+	return (f.CauseID == causeStuck.id || f.CauseID == causeRefusesFreeLock.id) && len(j.Faults) == 0 &&
+		!slices.ContainsFunc(j.Leases, func(l timeline.Lease) bool { return l.Granted() })
+}
+
+// endsInNoScript reports whether a call gave up on a script that the server did not know.
+func (j *judge) endsInNoScript(c timeline.Call) bool {
+	last := j.lastCommandIn(c)
+	return last != none && strings.HasPrefix(j.Detail(last).Reply, "NOSCRIPT")
 }
 
 // slack is the allowance of every rule that waits for something to happen.

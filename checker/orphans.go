@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/timeline"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // checkOrphans warns of keys that nobody held, and that kept others out until they expired.
@@ -15,21 +16,22 @@ func (j *judge) checkOrphans() {
 	}
 	for key, tries := range j.LeasesByKey() {
 		q := j.NewQueue(tries)
-		nodes := map[timeline.LeaseID][]int{}
+		orphans := map[timeline.LeaseID][]*timeline.Ownership{}
 		for _, t := range j.Witness.ByKey[key] {
 			if j.pollBudget() {
 				return
 			}
 			since, why := j.orphaned(t)
-			if since >= t.Safe || slices.Contains(nodes[t.Lease], t.Node) || j.Blind(t.Node, t.From, t.Gone) {
+			sameNode := func(other *timeline.Ownership) bool { return other.Node == t.Node }
+			if since >= t.Safe || slices.ContainsFunc(orphans[t.Lease], sameNode) || j.Blind(t.Node, t.From, t.Gone) {
 				continue
 			}
 			// Orphans on a minority keep nobody out.
-			if nodes[t.Lease] = append(nodes[t.Lease], t.Node); len(nodes[t.Lease]) != j.Nodes()-j.Majority()+1 {
+			if orphans[t.Lease] = append(orphans[t.Lease], t); len(orphans[t.Lease]) != j.Nodes()-j.Majority()+1 {
 				continue
 			}
 			if blocked := q.KeptOut(since, t.Safe); blocked != nil {
-				j.reportOrphan(t, blocked, why)
+				j.reportOrphan(t, blocked, why, slices.ContainsFunc(orphans[t.Lease], j.outOfReach))
 			}
 		}
 	}
@@ -54,14 +56,78 @@ func (j *judge) orphaned(t *timeline.Ownership) (time.Duration, cause) {
 	return j.Time(l.Release.Reply), causeOrphanedRelease
 }
 
-func (j *judge) reportOrphan(t *timeline.Ownership, blocked *timeline.Lease, why cause) {
-	v := j.report(Orphan, Warning, why, t.Ended)
+// outOfReach reports whether a lock had no fair chance to remove an orphan: the request
+// that made it was overtaken, or something stood in the way of the clean-up or the release.
+func (j *judge) outOfReach(t *timeline.Ownership) bool {
+	l, made := &j.Leases[t.Lease], j.Detail(t.Made)
+	call, from := l.Call, made.Sent
+	if _, why := j.orphaned(t); why != causeOrphanedAcquire {
+		call, from = l.Release, j.Events[l.Release.Invoke].Time
+	}
+	to := min(j.At[call.Reply], t.Safe)
+	if made.Forwarded >= j.Events[call.Reply].Time && made.Forwarded > made.Sent || j.wasStopped(t.Owner, from, to) {
+		return true
+	}
+	for f := range j.FaultsOn(t.Owner, from, to) {
+		onlyThatCommand := f.ID == made.ID && f.ID != 0 && nemesis.Kind(f.Fault).Traits().Target == nemesis.OnCommand
+		if !onlyThatCommand && f.Effect != nemesis.ForgetsScripts && f.Fault != string(nemesis.Cancel) && (f.Node == t.Node || f.Node == 0) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(j.SentBy(j.Name(t.Owner), made.Sent, to), func(id timeline.EventID) bool {
+		d := j.Detail(id)
+		overtook := d.Forwarded != 0 && d.Forwarded < made.Forwarded
+		return d.Node == t.Node && d.ID > made.ID && (overtook || d.Sent >= from && j.Events[id].Type == history.Info)
+	})
+}
+
+func (j *judge) reportOrphan(t *timeline.Ownership, blocked *timeline.Lease, why cause, unavoidable bool) {
+	l := &j.Leases[t.Lease]
+	var v *finding
+	// A release that only counts down may be an inner one, whose outer lease is still held.
+	countsDown := why == causeOrphanedRelease && t.Rewritten
+	switch {
+	case !unavoidable && countsDown && j.wasResent(l.Call):
+		v = j.report(Orphan, Warning, causeCountedTwice, t.Ended)
+		why = causeCountedTwice
+	case unavoidable || countsDown || why == causeOrphanedDuplicate:
+		v = j.reportUnavoidable(Orphan, why, t.Ended)
+	case why == causeOrphanedRelease:
+		if v = j.report(Orphan, Warning, j.whyReleaseLeft(l.Release), t.Ended); v != nil && v.Fix != "" {
+			v.accused = j.lastCommandIn(l.Release)
+		}
+	default:
+		v = j.report(Orphan, Warning, why, t.Ended)
+	}
 	if v == nil {
 		return
 	}
-	l := &j.Leases[t.Lease]
 	j.describe(v, t.Key, []timeline.ClientID{blocked.Client, t.Owner}, "A key that %s left behind kept %s from %s until it expired.",
 		j.Name(t.Owner), j.Name(blocked.Client), j.lockName(t.Key))
 	v.cite(l.Reply, l.Release.Reply, blocked.Invoke, blocked.Reply, t.Ended, j.FirstFaultOn(t.Owner, j.At[l.Invoke], t.Safe))
-	v.blame(t.Made)
+	if why == causeOrphanedRelease && v.Avoidable == Avoidable {
+		v.cite(t.Made)
+		v.blame(l.Release.Reply)
+	} else {
+		v.blame(t.Made)
+	}
+}
+
+// whyReleaseLeft says why a release that nothing hindered did not remove its key.
+func (j *judge) whyReleaseLeft(release timeline.Call) cause {
+	switch {
+	case j.endsInNoScript(release):
+		return causeNoScript
+	case j.Events[release.Reply].Type == history.OK:
+		return causeIdleRelease
+	}
+	return causeOrphanedRelease
+}
+
+// wasResent reports whether a call went on after a command that reached the server and was not answered.
+func (j *judge) wasResent(c timeline.Call) bool {
+	sent := j.CommandsIn(c)
+	return len(sent) > 1 && slices.ContainsFunc(sent[:len(sent)-1], func(id timeline.EventID) bool {
+		return j.Events[id].Type == history.Info && j.Detail(id).Forwarded != 0
+	})
 }

@@ -3,7 +3,6 @@ package checker
 import (
 	"slices"
 	"sort"
-	"strings"
 
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/timeline"
@@ -90,7 +89,7 @@ func (j *judge) reportForeignWrite(id timeline.EventID, t *timeline.Ownership, g
 		sender = "background work"
 	}
 	j.describe(v, t.Key, []timeline.ClientID{t.Owner, who}, "%s's %s %s %s for %s.", j.Name(who), sender, verb, whose, j.lockName(t.Key))
-	v.cite(t.Made, guilty.Invoke, j.FaultOnCommand(id), j.EarlierCommand(id))
+	v.cite(t.Made, guilty.Invoke, j.FaultOnCommand(id), j.readTrespass(id, t).check)
 	if t.Lease != none {
 		v.cite(j.Leases[t.Lease].Reply)
 	}
@@ -112,35 +111,6 @@ func (j *judge) reportForeignWrite(id timeline.EventID, t *timeline.Ownership, g
 	v.blame(id)
 }
 
-func (j *judge) whyForeignWrite(id timeline.EventID, t *timeline.Ownership) cause {
-	d := j.Detail(id)
-	who, _ := j.Sender(id)
-	checked := j.EarlierCommand(id) != none || len(j.Commands) == 0 && d.Position > 1
-	switch {
-	case who == t.Owner && d.Call == "acquire":
-		return causeEarlierAttempt
-	case who == t.Owner:
-		return causeEarlierLease
-	case d.Call == "acquire" && d.Change == history.Retimed:
-		return causeAcquireRetimed
-	case d.Call == "acquire" && d.Change == history.Deleted:
-		return causeAcquireDeleted
-	case d.Call == "acquire" && checked:
-		return causeCheckThenSet
-	case d.Call == "acquire":
-		return causeBlindSet
-	case d.Change == history.Deleted && checked:
-		return causeCheckThenDelete
-	case checked:
-		return causeCheckThenExtend
-	case strings.HasPrefix(j.CommandName(j.CommandOf(id)), "EVAL"):
-		return causeScriptMatched
-	case d.Change == history.Deleted:
-		return causeBlindDelete
-	}
-	return causeBlindExtend
-}
-
 // takesOver reports whether a change is a rival's acquire taking a key that has outlived its lease.
 func (j *judge) takesOver(t *timeline.Ownership, id timeline.EventID) bool {
 	d := j.Detail(id)
@@ -156,5 +126,5 @@ func (j *judge) takesOver(t *timeline.Ownership, id timeline.EventID) bool {
 		}
 	}
 	ttl := j.TTL(l)
-	return ttl > 0 && j.Events[t.Set].TTL > ttl && j.At[id] >= timeline.After(j.Detail(t.Set).Sent, ttl)-timeline.Rounding
+	return ttl > 0 && j.At[id] >= timeline.After(j.AskedAt(t.Set), ttl)-timeline.Rounding
 }

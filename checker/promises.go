@@ -75,8 +75,8 @@ func (j *judge) reportBrokenPromise(b brokenPromise, left time.Duration) *findin
 	if _, known := j.broken[victim.Key]; !known {
 		j.broken[victim.Key] = b
 	}
-	why, culprit := j.whyBroken(victim, intruder)
-	v := j.report(DoubleHolder, Violation, why, intruder.Reply)
+	found := j.whyBroken(victim, intruder)
+	v := j.report(DoubleHolder, Violation, found.why, intruder.Reply)
 	if v == nil {
 		return nil
 	}
@@ -92,65 +92,100 @@ func (j *judge) reportBrokenPromise(b brokenPromise, left time.Duration) *findin
 	}
 	j.describe(v, victim.Key, []timeline.ClientID{victim.Owner, intruder.Owner}, "%s %s %s while %s %s.",
 		j.Name(intruder.Owner), did, j.lockName(victim.Key), j.Name(victim.Owner), had)
-	v.blame(culprit)
-	v.cite(j.FaultOnCommand(culprit))
+	v.blame(found.culprit)
+	v.cite(j.FaultOnCommand(found.culprit))
+	v.accused = found.accused
 	return v
 }
 
-// whyBroken gives the cause of a brokenPromise and the event behind it.
-func (j *judge) whyBroken(victim, intruder *timeline.Promise) (cause, timeline.EventID) {
-	stated := &j.Events[victim.Reply]
+// A reason is a cause, the event that shows it, and the guilty command or a change that it made.
+type reason struct {
+	why              cause
+	culprit, accused timeline.EventID
+}
+
+func (j *judge) whyBroken(victim, intruder *timeline.Promise) reason {
+	unexplained := reason{causeGrantedTwice, intruder.Reply, none}
 	if j.Witness == nil {
 		ttl := j.CallTTL(victim.LeaseCall)
-		if stated.HasUntil && ttl > 0 && intruder.By >= timeline.After(victim.From, max(ttl-timeline.Rounding, 0)) {
-			return causeLateDeadline, victim.Reply
+		if j.Events[victim.Reply].HasUntil && ttl > 0 && intruder.By >= timeline.After(victim.From, max(ttl-timeline.Rounding, 0)) {
+			return reason{causeLateDeadline, victim.Reply, none}
 		}
-		return causeGrantedTwice, intruder.Reply
+		return unexplained
 	}
 	for _, c := range []*timeline.Promise{intruder, victim} {
 		if nodes := j.NodesFound(c.LeaseCall); nodes < j.Majority() {
-			return whyNoKey(c.Op, nodes), c.Reply
+			why, guilty := j.whyNoKey(c.LeaseCall, nodes)
+			return reason{why, c.Reply, guilty}
 		}
 	}
-	if why, culprit := j.whyKeyWent(victim, intruder.By); culprit != none {
-		return why, culprit
+	if found, ok := j.whyKeyWent(victim, intruder.By); ok {
+		return found
 	}
 	// The call that returned last may have taken effect first.
-	if why, culprit := j.whyKeyWent(intruder, victim.By); culprit != none {
-		return why, culprit
+	if found, ok := j.whyKeyWent(intruder, victim.By); ok {
+		return found
 	}
-	return causeGrantedTwice, intruder.Reply
+	return unexplained
 }
 
-// whyKeyWent says why a promise's key was gone by a time inside it. The event is none if it was not.
-func (j *judge) whyKeyWent(c *timeline.Promise, by time.Duration) (cause, timeline.EventID) {
+// whyKeyWent says why a promise's key was gone by a time inside it, if it was.
+func (j *judge) whyKeyWent(c *timeline.Promise, by time.Duration) (reason, bool) {
 	for node := 1; node <= j.Nodes(); node++ {
 		for _, t := range j.Witness.OwnershipsOf(c.Owner, c.Key, node, c.From, c.By) {
 			switch {
 			case t.CutBy != none && j.Detail(t.CutBy).Forwarded <= by:
-				return j.whyForeignWrite(t.CutBy, t), t.CutBy
-			case t.Ended == none || t.Safe > by || j.Detail(t.Ended).Change != history.Expired:
-			case j.Events[c.Reply].HasUntil:
-				return causeLateDeadline, t.Ended
-			default:
-				return causeShortKey, t.Ended
+				return reason{j.whyForeignWrite(t.CutBy, t), t.CutBy, none}, true
+			case t.Ended == none || t.Safe > by:
+			case j.Detail(t.Ended).Change == history.Expired:
+				return j.whyExpired(c, t), true
+			case j.Detail(t.Ended).Change != history.Deleted || j.Detail(t.Ended).Client != j.Name(c.Owner):
+			case j.Detail(t.Ended).Call == "extend" && j.Detail(t.Ended).Sent >= j.Events[c.Invoke].Time:
+				return reason{causeExtendDeleted, t.Ended, none}, true
+			case j.Detail(t.Ended).Call == "renew" && j.Detail(t.Ended).Sent >= j.Events[c.Reply].Time:
+				return reason{causeOwnKeyDeleted, t.Ended, none}, true
 			}
 		}
 	}
-	return cause{}, none
+	return reason{}, false
+}
+
+// whyExpired says why a key expired inside its promise.
+func (j *judge) whyExpired(c *timeline.Promise, t *timeline.Ownership) reason {
+	if t.Set == none {
+		return reason{causeGrantedTwice, t.Ended, none}
+	}
+	set, ttl := j.Detail(t.Set), j.CallTTL(c.LeaseCall)
+	// A TTL that is fixed before the request, as with PXAT, counts from its sending.
+	lasted := set.Forwarded - set.Sent + j.Events[t.Set].TTL
+	switch last := j.lastCommandIn(c.Call); {
+	case c.Op == history.Extend && set.Sent < j.Events[c.Invoke].Time && last != none && j.Events[last].Type != history.OK:
+		return reason{causeErrorIgnored, t.Ended, last}
+	case c.Op == history.Extend && set.Sent < j.Events[c.Invoke].Time:
+		return reason{causeIdleExtend, t.Ended, last}
+	case j.Events[c.Reply].HasUntil && lasted >= ttl-ttl/10:
+		return reason{causeLateDeadline, t.Ended, none}
+	}
+	return reason{causeShortKey, t.Ended, t.Set}
 }
 
 // reportBlindCall reports a release or extend that succeeded inside a rival's promise.
 func (j *judge) reportBlindCall(victim, intruder *timeline.Promise) *finding {
-	anomaly, why, verb := WrongOwnerDelete, causeReleaseSucceeded, "release"
-	if intruder.Op == history.Extend {
-		anomaly, why, verb = WrongOwnerExtend, causeExtendSucceeded, "extend"
+	anomaly, severity, why := WrongOwnerDelete, Violation, causeReleaseSucceeded
+	switch idle := j.sentNothing(intruder.Call); {
+	case idle && intruder.Op == history.Extend:
+		anomaly, why = FalseSuccess, causeIdleExtend
+	case idle:
+		anomaly, severity, why = FalseSuccess, Warning, causeIdleRelease
+	case intruder.Op == history.Extend:
+		anomaly, why = WrongOwnerExtend, causeExtendSucceeded
 	}
-	v := j.report(anomaly, Violation, why, intruder.Reply)
+	v := j.report(anomaly, severity, why, intruder.Reply)
 	if v != nil {
 		j.describe(v, victim.Key, []timeline.ClientID{victim.Owner, intruder.Owner}, "%s's %s succeeded while %s was promised to %s.",
-			j.Name(intruder.Owner), verb, j.lockName(victim.Key), j.Name(victim.Owner))
+			j.Name(intruder.Owner), intruder.Op, j.lockName(victim.Key), j.Name(victim.Owner))
 		v.blame(intruder.Reply)
+		v.accused = j.lastCommandIn(intruder.Call)
 	}
 	return v
 }
@@ -163,15 +198,40 @@ func (j *judge) checkLateSuccesses() {
 		if j.blamed[r.Invoke] || j.intruded[r.Rival] || stillThere {
 			continue
 		}
-		anomaly, verb := WrongOwnerDelete, "release"
-		if j.Events[r.Invoke].F == history.Extend {
-			anomaly, verb = WrongOwnerExtend, "extend"
+		op := j.Events[r.Invoke].F
+		anomaly := WrongOwnerDelete
+		if op == history.Extend {
+			anomaly = WrongOwnerExtend
 		}
-		if v := j.report(anomaly, Warning, causeRevived, r.Reply); v != nil {
+		var v *finding
+		switch {
+		case op == history.Release && j.sentNothing(r.Call):
+			v = j.report(FalseSuccess, Warning, causeIdleRelease, r.Reply)
+		case j.madeAgain(r):
+			v = j.reportUnavoidable(anomaly, causeMadeAgain, r.Reply)
+		default:
+			v = j.report(anomaly, Warning, causeRevived, r.Reply)
+		}
+		if v != nil {
 			j.describe(v, own.Key, []timeline.ClientID{own.Client, rival.Client}, "%s's %s succeeded although %s had held %s in between.",
-				j.Name(own.Client), verb, j.Name(rival.Client), j.lockName(own.Key))
+				j.Name(own.Client), op, j.Name(rival.Client), j.lockName(own.Key))
 			v.cite(own.Reply, rival.Reply, rival.Release.Invoke, r.Invoke)
 			v.blame(r.Reply)
+			v.accused = j.lastCommandIn(r.Call)
 		}
 	}
+}
+
+// madeAgain reports whether a late success can have found a key with its own token, through no fault of
+// the lock: a request of the acquire came late, or a server lost the key on some nodes and kept it on others.
+func (j *judge) madeAgain(r timeline.LateSuccess) bool {
+	l := &j.Leases[r.Lease]
+	if j.DataLoss(0, j.At[l.Invoke], j.At[r.Reply]) != nil && j.Nodes() > 1 {
+		return true
+	}
+	// An extend that succeeds after the lease's own deadline could have been refused.
+	if held := &j.Events[l.Reply]; j.Events[r.Invoke].F == history.Extend && j.DataLoss(0, j.At[l.Invoke], j.At[r.Reply]) == nil && held.HasUntil {
+		return false
+	}
+	return slices.ContainsFunc(j.CommandsIn(l.Call), func(id timeline.EventID) bool { return j.Detail(id).Forwarded > j.At[l.Reply] })
 }

@@ -144,29 +144,17 @@ func (j *judge) troubled(who timeline.ClientID, from, to, tolerable time.Duratio
 	return false
 }
 
-// checkSignals warns of losses signalled after a clean release, and of locks that crashed.
+// checkSignals warns of losses signalled after a release that was not refused.
 func (j *judge) checkSignals() {
 	for i := range j.Leases {
 		l := &j.Leases[i]
-		if l.Release.Reply == none || l.Lost < l.Release.Reply || j.Events[l.Release.Reply].Type != history.OK || j.blamed[l.Release.Invoke] {
+		if l.Release.Reply == none || l.Lost < l.Release.Reply || j.Events[l.Release.Reply].Type == history.Fail || j.blamed[l.Release.Invoke] {
 			continue
 		}
 		if v := j.report(SilentLoss, Warning, causeFalseAlarm, l.Lost); v != nil {
 			j.describe(v, l.Key, []timeline.ClientID{l.Client}, "%s was told that it had lost %s after it had released it.", j.Name(l.Client), j.lockName(l.Key))
 			v.cite(l.Reply, l.Release.Invoke, l.Release.Reply)
 			v.blame(l.Lost)
-		}
-	}
-	for _, id := range j.Crashes {
-		e := &j.Events[id]
-		if v := j.report(Crash, Warning, causeCrashed, id); v != nil {
-			who := j.ClientNamed(e.Process)
-			j.describe(v, none, []timeline.ClientID{who}, "%s's lock stopped working: %s.", e.Process, cmp.Or(e.Error, "no reason was recorded"))
-			v.Key = e.Key
-			if last := j.Clients[who].Last; last != none && last < id {
-				v.cite(last, j.FirstFaultOn(who, j.At[last], j.At[id]))
-			}
-			v.blame(id)
 		}
 	}
 }

@@ -18,7 +18,7 @@ func TestEachStageFindsItsOwnAnomalyAloneAndLeavesTheTimelineAsItWas(t *testing.
 		"double-holder/violation":      (*judge).checkPromises,
 		"double-holder/limit":          (*judge).checkHolds,
 		"stale-fence/violation":        (*judge).checkFences,
-		"crash/warning":                (*judge).checkSignals,
+		"crash/warning":                (*judge).checkCrashes,
 	} {
 		j, fresh := run(t.Context(), h, Budget{}, stage), timeline.ReadAll(h)
 		assert.Equal(t, want, labels(j.result(), Warning))

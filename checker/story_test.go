@@ -20,7 +20,7 @@ import (
 //	                              (ttl= is on its invoke, and got= is a TTL on its completion)
 //	A lost 40                     one event of a client
 //	key created 3 by=A.acquire.A1 a key change: client, call and lease; forwarded=, sent=, node=, ttl=, id=, name=
-//	command 3 by=A.release id=2   a command: text=, position=, node=, sent=, forwarded=, and ok or info
+//	command 3 by=A.release id=2   a command: text= (with commas for spaces), reply=, position=, node=, sent=, forwarded=, and ok or info
 //	fault restart 10-20 node=1    a fault: client=, delay=, id=
 //	heal 500
 //	stall 600-900
@@ -36,6 +36,8 @@ type story struct {
 	why   cause
 	doubt string
 	noEnd bool
+	// avoidable, if set, is what the warning with that cause has to say.
+	avoidable Avoidability
 }
 
 var (
@@ -93,7 +95,7 @@ func storyEvents(words []string, options map[string]string, acquires map[string]
 		e.F, e.Time, e.Detail = history.Doubt, millis(to), &history.Detail{Delay: millis(to) - millis(from)}
 	case "command":
 		e.F, e.Time, e.Type, e.Detail = history.Command, millis(words[1]), typesByName[cmp.Or(words[2], "ok")], d
-		d.Text, d.Position = options["text"], number(options["position"])
+		d.Text, d.Reply, d.Position = strings.ReplaceAll(options["text"], ",", " "), options["reply"], number(options["position"])
 		d.Forwarded, d.Sent = millis(cmp.Or(options["forwarded"], words[1])), millis(cmp.Or(options["sent"], words[1]))
 	case "key":
 		e.F, e.Time, e.Lease, e.Detail = history.KeyChange, millis(words[2]), by[2], d
@@ -151,16 +153,19 @@ func tell(t *testing.T, stories []story) {
 			h := s.history()
 			r := Check(t.Context(), h, Budget{})
 			require.Equal(t, s.want, labels(r, Warning), "%+v", r)
-			var causes []cause
+			var causes []string
 			for _, f := range r.Findings {
 				requireWellFormed(t, h, f)
-				causes = append(causes, cause{f.CauseID, f.Cause, f.Fix})
+				causes = append(causes, f.CauseID)
 				t.Log(f.Summary)
+				if s.avoidable != 0 && f.CauseID == s.why.id {
+					assert.Equal(t, s.avoidable, f.Avoidable)
+				}
 				timed := []Anomaly{NeverFreed, Unavailable, DroppedLease, SlowHandoff}
 				assert.Equal(t, slices.Contains(timed, f.Anomaly) || f.Cause == causeSilent.text, f.Timed)
 			}
 			if s.want != "" {
-				assert.Contains(t, causes, s.why)
+				assert.Contains(t, causes, s.why.id)
 			}
 			if s.doubt == "" {
 				assert.Empty(t, r.Doubts)

@@ -17,6 +17,8 @@ func (j *judge) checkSuccesses() {
 		}
 		if c.Op == history.Acquire {
 			j.judgeLateGrant(c)
+		} else if j.Witness != nil {
+			j.judgeExtend(c)
 		}
 	}
 	for _, c := range j.Releases {
@@ -35,7 +37,8 @@ func (j *judge) judgeSuccess(c timeline.LeaseCall, severity Severity) bool {
 	}
 	j.blamed[c.Invoke] = true
 	l, op := &j.Leases[c.Lease], j.Events[c.Invoke].F
-	if v := j.report(FalseSuccess, severity, whyNoKey(op, nodes), c.Reply); v != nil {
+	why, guilty := j.whyNoKey(c, nodes)
+	if v := j.report(FalseSuccess, severity, why, c.Reply); v != nil {
 		had := "no key"
 		if nodes > 0 {
 			had = "its key on only a minority of the nodes"
@@ -47,35 +50,57 @@ func (j *judge) judgeSuccess(c timeline.LeaseCall, severity Severity) bool {
 			v.cite(j.ExpiryOf(&timeline.Promise{Owner: l.Client, Key: l.Key, From: j.At[l.Invoke], By: j.At[l.Reply]}))
 		}
 		v.blame(c.Reply)
+		v.accused = guilty
 	}
 	return false
 }
 
 var callNames = map[history.Op]string{history.Acquire: "acquire", history.Extend: "extend", history.Release: "release"}
 
-func whyNoKey(op history.Op, nodes int) cause {
+// whyNoKey says why a call succeeded with its key on too few nodes, and gives the command whose answer it misread.
+func (j *judge) whyNoKey(c timeline.LeaseCall, nodes int) (cause, timeline.EventID) {
+	op, last := j.Events[c.Invoke].F, j.lastCommandIn(c.Call)
 	switch {
+	case nodes > 0 && op != history.Release:
+		return causeMinority, none
+	case last != none && j.Nodes() == 1 && (j.Events[last].Type != history.OK || last > c.Reply):
+		return causeErrorIgnored, last
 	case op == history.Release:
-		return causeEmptyRelease
-	case nodes > 0:
-		return causeMinority
+		return causeEmptyRelease, last
 	case op == history.Extend:
-		return causeEmptyExtend
+		return causeEmptyExtend, last
 	}
-	return causeNoKey
+	return causeNoKey, last
 }
 
-func (j *judge) judgeLateGrant(c *timeline.Promise) {
-	reply, expiry := &j.Events[c.Reply], timeline.EventID(none)
-	if j.Witness != nil && j.NodesHeld(c.Lease, c.By, c.By) < j.Majority() {
-		expiry = j.ExpiryOf(c)
-	}
-	if expiry == none && (!reply.HasUntil || reply.Until > reply.Time) {
+// judgeExtend finds an extend that said yes although its own command had removed the key.
+func (j *judge) judgeExtend(c *timeline.Promise) {
+	if j.Events[c.Reply].HasUntil && j.Events[c.Reply].Until <= c.By {
 		return
 	}
-	if v := j.report(LateGrant, Warning, causeLateGrant, c.Reply); v != nil {
-		j.describe(v, c.Key, []timeline.ClientID{c.Owner}, "%s was granted %s after its lease had run out.", j.Name(c.Owner), j.lockName(c.Key))
-		v.cite(c.Invoke, expiry, j.FirstFaultOn(c.Owner, j.At[c.Invoke], c.By))
-		v.blame(c.Reply)
+	deleted, nodes := timeline.EventID(none), 0
+	for node := 1; node <= j.Nodes(); node++ {
+		// A key that was made again is the last.
+		if own := j.Witness.OwnershipsOf(c.Owner, c.Key, node, c.From, c.By); len(own) > 0 && j.deletedIn(own[len(own)-1], c.LeaseCall) {
+			deleted, nodes = own[len(own)-1].Ended, nodes+1
+		}
 	}
+	if nodes < j.Majority() || j.Header.KeysPerNode > 1 || j.blamed[c.Invoke] || j.BlindAnywhere(c.From, c.By) {
+		return
+	}
+	if v := j.report(FalseSuccess, Violation, causeExtendDeleted, c.Reply); v != nil {
+		j.describe(v, c.Key, []timeline.ClientID{c.Owner}, "%s's extend of %s succeeded although it had deleted the key.", j.Name(c.Owner), j.lockName(c.Key))
+		v.cite(j.Leases[c.Lease].Reply, c.Invoke, c.Reply)
+		v.blame(deleted)
+	}
+}
+
+// deletedIn reports whether a call deleted a key.
+func (j *judge) deletedIn(t *timeline.Ownership, c timeline.LeaseCall) bool {
+	if t.Ended == none {
+		return false
+	}
+	d, invoke := j.Detail(t.Ended), &j.Events[c.Invoke]
+	return d.Change == history.Deleted && d.Client == invoke.Process && d.Call == invoke.F.String() &&
+		d.Sent >= invoke.Time && d.Forwarded <= j.At[c.Reply]
 }

@@ -43,15 +43,15 @@ func TestOwners(t *testing.T) {
 			lines: lateRelease + "command 51 info by=A.release id=1 position=1 text=DEL; command 129 by=A.release id=2 position=2 text=DEL",
 		},
 		{name: "a shared token", header: witnessed, lines: lateRelease + "command 129 by=A.release id=2 position=1 text=evalsha", want: wrongDelete, why: causeScriptMatched},
-		{name: "a blind extend", header: witnessed, lines: bFollows + "A extend 120-122 ok; key retimed 121 by=A.extend.A1", want: overlap + " " + wrongExtend, why: causeBlindExtend},
-		{name: "a blind SET", header: witnessed, lines: aHolds + "B acquire 30-32 ok; key overwritten 31 by=B.acquire.B1", want: twice + " " + wrongDelete, why: causeBlindSet},
+		{name: "a blind extend", header: witnessed, lines: bFollows + "A extend 120-122 ok; key retimed 121 by=A.extend.A1 id=1; command 121 by=A.extend id=1 text=PEXPIRE", want: overlap + " " + wrongExtend, why: causeBlindExtend},
+		{name: "a blind SET", header: witnessed, lines: aHolds + "B acquire 30-32 ok; key overwritten 31 by=B.acquire.B1 id=1; command 31 by=B.acquire id=1 text=SET", want: twice + " " + wrongDelete, why: causeBlindSet},
 		{name: "a refused acquire sets the TTL", header: witnessed, lines: aHolds + "B acquire 30-32 no; key retimed 31 by=B.acquire.B1", want: wrongExtend, why: causeAcquireRetimed},
 		{name: "a refused acquire cleans up", header: witnessed, lines: aHolds + "B acquire 30-32 no; key deleted 31 by=B.acquire.B1", want: wrongDelete, why: causeAcquireDeleted},
 		{name: "a witness too late to tell", header: witnessed, lines: aHolds + "B acquire 30-32 no; key deleted 150 forwarded=31 by=B.acquire.B1"},
 		{name: "a key of unknown owner", header: witnessed, lines: "B acquire 30-32 ok; key overwritten 31 by=B.acquire.B1"},
 		{name: "a take-over after the promise", header: witnessed, lines: "A acquire 0-2 ok; key created 1 by=A.acquire.A1 ttl=0; B acquire 110-112 ok; key overwritten 111 by=B.acquire.B1 ttl=0"},
 		{
-			name: "a take-over inside it", header: witnessed, want: twice + " " + wrongDelete, why: causeBlindSet,
+			name: "a take-over inside it", header: witnessed, want: twice + " " + wrongDelete, why: causeChangedRivalKey,
 			lines: "A acquire 0-2 ok; key created 1 by=A.acquire.A1 ttl=0; B acquire 50-52 ok; key overwritten 51 by=B.acquire.B1 ttl=0",
 		},
 		{
@@ -131,7 +131,7 @@ func TestSuccesses(t *testing.T) {
 		{name: "a release of nothing", header: witnessed, lines: aHolds + "key expired 101; A release 110-112 ok", want: "false-success/warning", why: causeEmptyRelease},
 		{name: "a grant after the key expired", header: witnessed, lines: "A acquire 0-150 ok; key created 1 by=A.acquire.A1; key expired 101", want: "late-grant/warning", why: causeLateGrant},
 		{
-			name: "the winning attempt dates a waiter's lease", header: witnessed, want: twice + " " + wrongDelete, why: causeBlindSet,
+			name: "the winning attempt dates a waiter's lease", header: witnessed, want: twice + " " + wrongDelete, why: causeChangedRivalKey,
 			lines: "A acquire 0-502 ok; key created 501 by=A.acquire.A1; B acquire 510-512 ok; key overwritten 511 by=B.acquire.B1",
 		},
 	})
@@ -214,7 +214,8 @@ func TestLiveness(t *testing.T) {
 		{name: "a try that only returns late", header: witnessed, lines: immortal + "heal 200; Z acquire 201-1500 no"},
 		{name: "a lease that was never released", header: renewing, lines: aHolds + "A acquire 5-7 ok; A release 10-12 ok; key retimed 1390 by=A.renew.A2;" + probe},
 		{name: "refused with no key anywhere", header: witnessed, lines: done + probe, want: down, why: causeRefusesFreeLock},
-		{name: "forgotten scripts", header: witnessed, lines: done + "fault flush-scripts 50-50 node=1;" + alone, want: down, why: causeNoScript},
+		{name: "forgotten scripts", header: witnessed, lines: done + "fault flush-scripts 50-50 node=1; command 1400.5 by=B.acquire reply=NOSCRIPT;" + alone, want: down, why: causeNoScript},
+		{name: "which it may not have missed", header: witnessed, lines: done + "fault flush-scripts 50-50 node=1;" + alone, want: down, why: causeRefusesFreeLock},
 		{name: "a minority out of reach", header: quorum, lines: done3 + "fault partition 50-2000 node=3;" + alone, want: down, why: causeNeedsEveryNode},
 		{name: "a majority out of reach", header: quorum, lines: done3 + "fault partition 50-2000 node=3; fault stop 50-2000 node=2;" + alone},
 		{name: "not alone", header: witnessed, lines: done + alone + "C acquire 600-601 no"},

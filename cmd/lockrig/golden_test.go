@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -39,7 +40,9 @@ func goldenCommands() map[string]string {
 	return commands
 }
 
-// steady takes out of a result what differs between two machines: paths and wall time.
+var randomToken = regexp.MustCompile(`\S{20,}`)
+
+// steady takes out of a result what differs between two machines: paths, tokens and wall time.
 func steady(result map[string]any) {
 	for _, field := range []string{"history", "report", "version", "date"} {
 		delete(result, field)
@@ -47,7 +50,11 @@ func steady(result map[string]any) {
 	tried, searched := result["tried"].(map[string]any)
 	delete(tried, "elapsed_ns")
 	for _, f := range result["findings"].([]any) {
-		if finding := f.(map[string]any); searched {
+		finding := f.(map[string]any)
+		if command, ok := finding["command"].(string); ok {
+			finding["command"] = randomToken.ReplaceAllString(command, "TOKEN")
+		}
+		if searched {
 			delete(finding, "scenario")
 			delete(finding, "replay")
 		}

@@ -50,6 +50,7 @@ func TestEachFlawedLockIsCaughtForItsOwnFlaw(t *testing.T) {
 		l := firstCandidate(t, s, entry.Flaw)
 		if assert.NotNil(t, l, entry.Name) {
 			assert.LessOrEqual(t, len(l.scenario.Faults), 2, entry.Name)
+			assert.Equal(t, flawedCauses[entry.Name], l.CauseID, entry.Name)
 		}
 	}
 }
@@ -99,6 +100,9 @@ func TestCorrectLocksPassAShard(t *testing.T) {
 			return f.Severity == checker.Limit
 		}), "%s has the limit of every lease", name)
 		assert.Greater(t, len(out.Tried.Faults), 5, name)
+		if name != "redislock" {
+			assert.Empty(t, blameworthy(out.Findings), name)
+		}
 	}
 }
 

@@ -1,64 +1,106 @@
 package timeline
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"sort"
+	"time"
 
-// A commandIndex finds commands by ID, and each call's first. It is filled when it is needed.
+	"github.com/lockrig/lockrig/history"
+)
+
+// A commandIndex finds commands by ID and by sender. It is filled when it is needed.
 type commandIndex struct {
-	commands map[int]EventID
-	openers  map[callOnNode]EventID
+	byID map[int]EventID
+	// byClient has the commands to the lock's nodes, in order of sending.
+	byClient map[string][]EventID
 }
 
-type callOnNode struct {
-	client, call string
-	nth, node    int
+func (tl *Timeline) indexCommands() *commandIndex {
+	if tl.commandIndex != nil {
+		return tl.commandIndex
+	}
+	index := &commandIndex{map[int]EventID{}, map[string][]EventID{}}
+	for _, id := range tl.Commands {
+		d := tl.Detail(id)
+		if d.ID != 0 {
+			index.byID[d.ID] = id
+		}
+		if d.Node != history.Store {
+			index.byClient[d.Client] = append(index.byClient[d.Client], id)
+		}
+	}
+	for _, sent := range index.byClient {
+		slices.SortStableFunc(sent, func(a, b EventID) int {
+			return cmp.Or(cmp.Compare(tl.Detail(a).Sent, tl.Detail(b).Sent), cmp.Compare(tl.Detail(a).ID, tl.Detail(b).ID))
+		})
+	}
+	tl.commandIndex = index
+	return index
 }
 
 // CommandOf is the Command event behind a change or a fault, or None.
 func (tl *Timeline) CommandOf(change EventID) EventID {
-	w := tl.commandIndex
-	if w == nil {
-		w = &commandIndex{map[int]EventID{}, map[callOnNode]EventID{}}
-		tl.commandIndex = w
-		for _, id := range tl.Commands {
-			d := tl.Detail(id)
-			if d.ID != 0 {
-				w.commands[d.ID] = id
-			}
-			if d.Position == 1 {
-				w.openers[callOnNode{d.Client, d.Call, d.Nth, d.Node}] = id
-			}
-		}
+	if change == None {
+		return None
 	}
-	if id, ok := w.commands[tl.Detail(change).ID]; ok {
+	if id, ok := tl.indexCommands().byID[tl.Detail(change).ID]; ok {
 		return id
 	}
 	return None
 }
 
-// EarlierCommand is the command that the call behind a change began with, or
-// none if that was the guilty command itself or a first try of it.
-func (tl *Timeline) EarlierCommand(change EventID) EventID {
-	guilty := tl.CommandOf(change)
-	if guilty == None {
-		return None
-	}
-	d := tl.Detail(guilty)
-	first, ok := tl.commandIndex.openers[callOnNode{d.Client, d.Call, d.Nth, d.Node}]
-	// EVAL and EVALSHA are one command, sent two ways.
-	if !ok || strings.TrimSuffix(tl.CommandName(first), "SHA") == strings.TrimSuffix(tl.CommandName(guilty), "SHA") {
-		return None
-	}
-	return first
+// SentBy has the commands that a client sent to the lock's nodes in [from, to], in order of sending.
+func (tl *Timeline) SentBy(client string, from, to time.Duration) []EventID {
+	sent := tl.indexCommands().byClient[client]
+	sent = sent[:sort.Search(len(sent), func(i int) bool { return tl.Detail(sent[i]).Sent > to })]
+	return sent[sort.Search(len(sent), func(i int) bool { return tl.Detail(sent[i]).Sent >= from }):]
 }
 
-// CommandName is a command's first word in upper case, and empty for None.
-func (tl *Timeline) CommandName(id EventID) string {
-	if id == None {
-		return ""
+// CommandsIn has the commands that a lock call sent, in order of sending.
+func (tl *Timeline) CommandsIn(c Call) (found []EventID) {
+	e := &tl.Events[c.Invoke]
+	for _, id := range tl.SentBy(e.Process, e.Time, tl.Time(c.Reply)) {
+		// Calls may share an instant.
+		lease := tl.Events[id].Lease
+		if id > c.Invoke && tl.Detail(id).Call == e.F.String() && (lease == e.Lease || lease == "" || e.Lease == "") {
+			found = append(found, id)
+		}
 	}
-	name, _, _ := strings.Cut(tl.Detail(id).Text, " ")
-	return strings.ToUpper(name)
+	return found
 }
+
+// CommandsBefore has, latest first, at most n commands that a command's call had sent to its node before it.
+func (tl *Timeline) CommandsBefore(command EventID, n int) (found []EventID) {
+	d := tl.Detail(command)
+	for _, id := range slices.Backward(tl.SentBy(d.Client, LongAgo, d.Sent)) {
+		switch other := tl.Detail(id); {
+		case other.Node != d.Node || other.ID >= d.ID:
+		case other.Call != d.Call || other.Nth != d.Nth || len(found) == n:
+			return found
+		default:
+			found = append(found, id)
+		}
+	}
+	return found
+}
+
+// AskedAt is when a lock first asked for a change. A client that resends a command keeps its arguments.
+func (tl *Timeline) AskedAt(change EventID) time.Duration {
+	asked := tl.Detail(change).Sent
+	if command := tl.CommandOf(change); command != None {
+		for _, earlier := range tl.CommandsBefore(command, maxResends) {
+			if tl.Events[earlier].Type == history.OK && tl.Detail(earlier).Position > 0 {
+				break
+			}
+			asked = tl.Detail(earlier).Sent
+		}
+	}
+	return asked
+}
+
+// maxResends bounds a look back over resent commands and the handshakes between them.
+const maxResends = 64
 
 // Sender is the client and the lease of the call behind a change.
 func (tl *Timeline) Sender(id EventID) (ClientID, LeaseID) {

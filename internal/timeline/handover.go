@@ -7,7 +7,7 @@ import "github.com/lockrig/lockrig/history"
 
 // reenter notes that an acquire wrote its own client's key again.
 func (r *keyReplay) reenter(t *Ownership, by LeaseID) {
-	t.rewritten = true
+	t.Rewritten = true
 	if t.Lease == None || by <= t.Lease {
 		return
 	}
@@ -24,7 +24,7 @@ func (r *keyReplay) handsOn(t *Ownership, id EventID) bool {
 		t.nested--
 		return false
 	}
-	if !t.rewritten {
+	if !t.Rewritten {
 		return true
 	}
 	// A repeated acquire may have counted twice, which leaves an orphan unless somebody waits for the key.
@@ -38,11 +38,22 @@ func (r *keyReplay) handsOn(t *Ownership, id EventID) bool {
 
 // joinsQueue reports whether a rival's acquire wrote to a key and left its
 // expiry alone, as adding a waiter to a list does. Taking a lock sets the TTL.
-func (r *keyReplay) joinsQueue(t *Ownership, id EventID) bool {
+func (r *keyReplay) joinsQueue(t *Ownership, id EventID, later []EventID) bool {
 	d := r.Detail(id)
-	if d.Change != history.Overwritten || d.Call != "acquire" || !t.Expires {
+	if d.Change != history.Overwritten || d.Call != "acquire" || !t.Expires || r.nextChange(id, later) == history.Retimed {
 		return false
 	}
 	ttl, had := r.Events[id].TTL, r.Events[t.Set].TTL
 	return 0 < ttl && ttl < had && After(d.Forwarded, ttl) == After(r.Detail(t.Set).Forwarded, had)
+}
+
+// takeOver dates a lease whose key a rival's acquire wrote over. Its deadline may
+// have been in the value, and so was fixed before the request, however late that came.
+func (r *keyReplay) takeOver(t *Ownership, id EventID) {
+	if r.Detail(id).Call != "acquire" || t.Lease == None || t.Made == None {
+		return
+	}
+	if facts, asked := &r.facts[t.Lease], r.AskedAt(t.Made); asked < facts.taken {
+		facts.taken, facts.backdated = asked, true
+	}
 }

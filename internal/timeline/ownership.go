@@ -23,9 +23,9 @@ type Ownership struct {
 	// It began no earlier than From, lived at least to Safe, and was over by Gone.
 	From, Safe, Gone time.Duration
 	Expires          bool
-	// rewritten says that its owner's acquire wrote it again, and nested counts
+	// Rewritten says that its owner's acquire wrote it again, and nested counts
 	// the grants that did so inside an unreleased one.
-	rewritten bool
+	Rewritten bool
 	nested    int32
 	// Joined says that a rival's acquire queued in it.
 	Joined bool

@@ -117,7 +117,7 @@ func (r *keyReplay) apply(id EventID, later []EventID) {
 		r.finish(t, id)
 	case r.clientID(d.Client) == t.Owner:
 		r.changeOwn(t, id, later)
-	case r.joinsQueue(t, id):
+	case r.joinsQueue(t, id, later):
 		t.Joined = true
 	default:
 		r.changeForeign(t, id)
@@ -186,6 +186,7 @@ func (r *keyReplay) changeForeign(t *Ownership, id EventID) {
 	case history.Retimed:
 		r.setTTL(t, id)
 	case history.Overwritten:
+		r.takeOver(t, id)
 		r.finish(t, id)
 		r.begin(t.nodeKey, id)
 	default:
@@ -209,7 +210,7 @@ func (r *keyReplay) shortens(t *Ownership, id EventID) bool {
 func (r *keyReplay) changeOwn(t *Ownership, id EventID, later []EventID) {
 	d := r.Detail(id)
 	_, lease := r.Sender(id)
-	deletes := d.Change == history.Deleted && !r.remade(id, later)
+	deletes := d.Change == history.Deleted && r.nextChange(id, later) != history.Created
 	if (deletes || r.shortens(t, id)) && t.Lease != None {
 		l := &r.Leases[t.Lease]
 		older := lease != None && lease < t.Lease && (d.Call == "release" || d.Call == "extend")
@@ -252,19 +253,19 @@ func (r *keyReplay) cleanUp(lease LeaseID, d *history.Detail) {
 	}
 }
 
-// remade reports whether the command that deleted a key also made it again.
-func (r *keyReplay) remade(id EventID, later []EventID) bool {
+// nextChange is what the command behind a change did next to the same key, if anything.
+func (r *keyReplay) nextChange(id EventID, later []EventID) history.Change {
 	d := r.Detail(id)
 	for _, next := range later {
 		switch n := r.Detail(next); {
 		case n.Node != d.Node:
 		case n.ID != d.ID || d.ID == 0:
-			return false
-		case n.RedisKey == d.RedisKey:
-			return n.Change == history.Created
+			return ""
+		case n.RedisKey == d.RedisKey && n.Change != history.Overwritten:
+			return n.Change
 		}
 	}
-	return false
+	return ""
 }
 
 // credit counts an owner's own change toward its lease's promise.

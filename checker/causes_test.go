@@ -1,0 +1,101 @@
+package checker
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockrig/lockrig/history"
+)
+
+func TestACauseNeedsItsEvidence(t *testing.T) {
+	const (
+		bTook = aHolds + `key expired 101; B acquire 110-112 ok; key created 111 by=B.acquire.B1 id=1
+			command 111 by=B.acquire id=1 text=SET,k,token-b,NX,PX,100;`
+		aDeletes = bTook + "A release 105-130 ok; key deleted 120 by=A.release.A1 id=9;"
+		aLate    = bTook + "A release 50-130 ok; key deleted 120 by=A.release.A1 id=9;"
+		del      = "command 120 by=A.release id=9 text=DEL,k;"
+		bWrites  = "B acquire 5-32 ok; key overwritten 31 by=B.acquire.B1 id=9;" + aHolds
+		both     = twice + " " + wrongDelete
+		noKey    = "false-success/violation"
+	)
+	tell(t, []story{
+		{name: "no commands", header: witnessed, lines: aDeletes, want: wrongDelete, why: causeChangedRivalKey},
+		{name: "the rival's token", header: witnessed, lines: aDeletes + "command 120 by=A.release id=9 text=EVALSHA,abcdef1,1,k,token-b", want: wrongDelete, why: causeSharedToken},
+		{name: "its own token", header: witnessed, lines: aDeletes + "command 120 by=A.release id=9 text=EVALSHA,abcdef1,1,k,token-a", want: wrongDelete, why: causeScriptMatched},
+		{name: "a check that saw the rival", header: witnessed, lines: aDeletes + del + "command 116 by=A.release id=8 text=GET,k", want: wrongDelete, why: causeCheckMatched},
+		{name: "SELECT is no check", header: witnessed, lines: aLate + del + "command 51 by=A.release id=8 text=SELECT,3", want: wrongDelete, why: causeBlindDelete},
+		{
+			name: "a watched check", header: witnessed, want: wrongDelete, why: causeWatchFailed,
+			lines: aLate + del + "command 51 by=A.release id=7 text=WATCH,k; command 52 by=A.release id=8 text=GET,k",
+		},
+		{
+			name: "a watch that comes too late", header: witnessed, want: wrongDelete, why: causeCheckThenDelete,
+			lines: aLate + del + "command 51 by=A.release id=7 text=GET,k; command 52 by=A.release id=8 text=WATCH,k",
+		},
+		{name: "a script that overwrites", header: witnessed, lines: bWrites + "command 31 by=B.acquire id=9 text=EVALSHA,abcdef1,1,k,b", want: both, why: causeScriptOverwrote},
+		{
+			name: "a write after a refusal", header: witnessed, want: both, why: causeWriteAfterRefusal,
+			lines: bWrites + "command 6 by=B.acquire id=8 text=SET,k,b,NX; command 31 by=B.acquire id=9 text=PSETEX,k,100,b",
+		},
+		{name: "an error taken for a yes", header: witnessed, lines: "A acquire 0-2 ok; command 1 info by=A.acquire text=SET", want: noKey, why: causeErrorIgnored},
+		{name: "an extend that does nothing", header: witnessed, lines: bFollows + "A extend 50-52 ok until=150", want: twice, why: causeIdleExtend},
+		{
+			name: "a short key under a stated deadline", header: witnessed, want: twice, why: causeShortKey,
+			lines: "A acquire 0-2 ok until=99; key created 1 by=A.acquire.A1 ttl=20; key expired 21;" + bAt30,
+		},
+		{name: "a watchdog that deletes", header: renewing, lines: aHolds + "key deleted 20 by=A.renew.A1;" + bAt30, want: twice, why: causeOwnKeyDeleted},
+		{name: "a hang", lines: "B acquire 0-1 ok; A acquire 2-; command 3 by=A.acquire; A crash 5000", want: "crash/warning", why: causeHung},
+		{name: "with no timeout", lines: "B acquire 0-1 ok; A acquire 2-; A crash 5000; command 5001 info by=A.acquire sent=3", want: "crash/warning", why: causeNoTimeout},
+	})
+}
+
+func TestAvoidableWarnings(t *testing.T) {
+	const (
+		orphan  = "orphan/warning"
+		late    = "late-grant/warning"
+		blocks  = "C acquire 20-21 no; key expired 101; B acquire 110-112 ok; key created 111 by=B.acquire.B1;"
+		refused = "A acquire 0-9 no; key created 1 by=A.acquire.A1 id=1; fault drop-reply 1-1 client=A id=1;" + blocks
+		freed   = aHolds + "A release 10-12 ok; key deleted 11 by=A.release.A1; B acquire 5-102 ok; key created 101 by=B.acquire.B1;"
+		slow    = "A acquire 0-150 ok; key created 1 by=A.acquire.A1; key expired 101;"
+	)
+	tell(t, []story{
+		{name: "a key left by a hidden retry", header: witnessed, lines: refused, want: orphan, why: causeOrphanedAcquire, avoidable: Avoidable},
+		{name: "a clean-up that could not get through", header: witnessed, lines: refused + "fault partition 2-50 client=A", want: orphan, why: causeOrphanedAcquire, avoidable: Unavoidable},
+		{
+			name: "a request that came after its call", header: witnessed, want: orphan, why: causeOrphanedAcquire, avoidable: Unavoidable,
+			lines: "A acquire 0-3 info; key created 5 by=A.acquire.A1 sent=1;" + blocks,
+		},
+		{name: "a release that leaves its key", header: witnessed, lines: aHolds + "A release 10-12 ok;" + blocks, want: orphan, why: causeIdleRelease, avoidable: Avoidable},
+		{
+			name: "a release that met a fault", header: witnessed, want: orphan, why: causeOrphanedRelease, avoidable: Unavoidable,
+			lines: aHolds + "A release 10-12 info; fault error-reply 11-11 client=A;" + blocks,
+		},
+		{name: "a slow reply", header: witnessed, lines: slow + "command 149 by=A.acquire sent=1", want: late, why: causeLateGrant, avoidable: Avoidable},
+		{name: "a pause after the reply", header: witnessed, lines: slow + "command 2 by=A.acquire sent=1; fault pause 3-149 client=A", want: late, why: causeLateUnseen, avoidable: Unavoidable},
+		{name: "a fresh key with a stale deadline", header: witnessed, lines: "A acquire 0-150 ok until=99; key created 149 by=A.acquire.A1"},
+		{name: "an old key with one", header: witnessed, lines: "A acquire 0-100 ok until=99; key created 1 by=A.acquire.A1", want: late, why: causeLateGrant, avoidable: Avoidable},
+		{name: "a lost wake-up", header: witnessed, lines: freed, want: "slow-handoff/warning", why: causeSlept, avoidable: Avoidable},
+		{
+			name: "a swallowed request", header: witnessed, want: "slow-handoff/warning", why: causeUnanswered, avoidable: Unavoidable,
+			lines: freed + "fault black-hole 5-8 client=B; command 100 info by=B.acquire sent=6 text=SET",
+		},
+		{
+			name: "a loss after a release in doubt", header: history.Header{Renews: true, SignalsLoss: true}, want: "silent-loss/warning", why: causeFalseAlarm, avoidable: Avoidable,
+			lines: "A acquire 0-1 ok; A release 50-51 info; A lost 90 lease=A1",
+		},
+		{name: "or after a refused one", header: history.Header{Renews: true, SignalsLoss: true}, lines: "A acquire 0-1 ok; A release 50-51 no; A lost 90 lease=A1"},
+	})
+}
+
+func TestAnAvoidableWarningDoesNotHideBehindAnother(t *testing.T) {
+	h := story{header: witnessed, lines: `A acquire 0-3 info; key created 5 by=A.acquire.A1 sent=1; C acquire 20-21 no; key expired 105
+		B acquire 200-209 no; key created 201 by=B.acquire.B1; C acquire 220-221 no; key expired 301; C acquire 310-312 ok; key created 311 by=C.acquire.C3`}.history()
+	findings := Check(t.Context(), h, Budget{}).Findings
+	require.Len(t, findings, 2)
+	assert.Equal(t, findings[0].CauseID, findings[1].CauseID)
+	assert.Equal(t, []Avoidability{Unavoidable, Avoidable}, []Avoidability{findings[0].Avoidable, findings[1].Avoidable})
+	assert.Empty(t, findings[0].Fix)
+	assert.NotEmpty(t, findings[1].Fix)
+}

@@ -1,0 +1,74 @@
+package checker
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/timeline"
+)
+
+// judgeLateGrant warns of an acquire that succeeded when its lease was over.
+func (j *judge) judgeLateGrant(c *timeline.Promise) {
+	reply, expiry := &j.Events[c.Reply], timeline.EventID(none)
+	if j.Witness != nil && j.NodesHeld(c.Lease, c.By, c.By) < j.Majority() {
+		expiry = j.ExpiryOf(c)
+	}
+	over := j.Time(expiry)
+	if reply.HasUntil && reply.Until <= reply.Time && !j.isFresh(c) {
+		over = min(over, reply.Until)
+	}
+	if over == forever {
+		return
+	}
+	var v *finding
+	if j.couldNotTell(c, over) {
+		v = j.reportUnavoidable(LateGrant, causeLateUnseen, c.Reply)
+	} else {
+		v = j.report(LateGrant, Warning, causeLateGrant, c.Reply)
+	}
+	if v != nil {
+		j.describe(v, c.Key, []timeline.ClientID{c.Owner}, "%s was granted %s after its lease had run out.", j.Name(c.Owner), j.lockName(c.Key))
+		v.cite(c.Invoke, expiry, j.FirstFaultOn(c.Owner, j.At[c.Invoke], c.By))
+		v.blame(c.Reply)
+		v.accused = j.lastCommandIn(c.Call)
+	}
+}
+
+// isFresh reports whether a grant's keys had half of their lease left when it returned.
+// A lock that counts its deadline from the start of a wait states one that has passed, and harms nobody.
+func (j *judge) isFresh(c *timeline.Promise) bool {
+	half := j.CallTTL(c.LeaseCall) / 2
+	if j.Witness == nil {
+		last := j.lastCommandIn(c.Call)
+		return last != none && j.Nodes() == 1 && c.By-j.Detail(last).Sent < half
+	}
+	nodes := 0
+	for node := 1; node <= j.Nodes(); node++ {
+		if slices.ContainsFunc(j.Witness.OwnershipsOf(c.Owner, c.Key, node, c.By, c.By), func(t *timeline.Ownership) bool {
+			return t.Made != none && c.By-j.Detail(t.Made).Forwarded < half
+		}) {
+			nodes++
+		}
+	}
+	return nodes >= j.Majority()
+}
+
+// couldNotTell reports whether no look at the clock would have shown that a lease was over by then:
+// a server cut it short, or the client was stopped or a moment late after the last answer came.
+func (j *judge) couldNotTell(c *timeline.Promise, over time.Duration) bool {
+	stated := &j.Events[c.Reply]
+	if j.DataLoss(0, j.At[c.Invoke], c.By) != nil && (!stated.HasUntil || stated.Until > stated.Time) {
+		return true
+	}
+	answered := longAgo
+	for _, id := range j.CommandsIn(c.Call) {
+		if j.Events[id].Type == history.OK && id < c.Reply {
+			answered = max(answered, j.At[id])
+		}
+	}
+	if answered == longAgo {
+		return false
+	}
+	return j.wasStopped(c.Owner, answered, c.By) || answered < over && c.By-over < j.CallTTL(c.LeaseCall)/100
+}
