@@ -1,18 +1,21 @@
 # The adapters for real libraries. They need Go, a JDK (17 or later) with Maven,
 # Python (3.10 or later) and Node (20.19 or later); all else is installed below this folder.
+# The soak and the linters also need PHP 8.1 or later, and the soak phpredis.
 
 GOLANGCI_LINT ?= $(abspath ../bin/golangci-lint)
 PYTHON ?= python3
-MVN := mvn --quiet --batch-mode
+# Maven's work is brief, so its JVM does without the optimizing compiler.
+MVN := MAVEN_OPTS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC' mvn --quiet --batch-mode
 TEMPLATES := ../internal/scaffold/templates
 
-JAVA_LIBRARIES := setup-redisson setup-redisson-fenced
-NODE_LIBRARIES := setup-redlock4 setup-redlock5 setup-redis-semaphore
+REDISSON_LIBRARIES := setup-redisson setup-redisson-fenced setup-redisson-read-write setup-redisson-semaphore
+PYTHON_LIBRARIES := setup-redis-py setup-redis-py-asyncio setup-python-redis-lock setup-pottery
+NODE_LIBRARIES := setup-redlock4 setup-redlock5 setup-redis-semaphore setup-redis-semaphore-semaphore
 GO_LIBRARIES := setup-rueidislock setup-go-zero
-LIBRARIES := $(JAVA_LIBRARIES) setup-redis-py $(NODE_LIBRARIES) $(GO_LIBRARIES)
-LINTERS := lint-go lint-python lint-node lint-java
+LIBRARIES := $(REDISSON_LIBRARIES) setup-spring $(PYTHON_LIBRARIES) $(NODE_LIBRARIES) $(GO_LIBRARIES)
+LINTERS := lint-go lint-python lint-node lint-java lint-php
 
-.PHONY: setup test lint $(LIBRARIES) $(LINTERS)
+.PHONY: setup test soak lint $(LIBRARIES) $(LINTERS)
 
 setup: $(LIBRARIES)
 
@@ -20,22 +23,33 @@ setup: $(LIBRARIES)
 test: setup
 	go test -tags adapters -count=1 -p 1 -parallel 6 . ../tools/scoreboard
 
+# The whole search, on the templates and on correct locks of other shapes and clients.
+soak: setup
+	go test -tags adapters -count=1 -parallel 1 -timeout 2h -v -run 'TestTemplates|TestCorrectLocks' . -soak
+
 lint: $(LINTERS)
 
-$(JAVA_LIBRARIES): redisson/target/adapter.jar
-setup-redis-py: redis-py/.venv/installed
+$(REDISSON_LIBRARIES): redisson/target/adapter.jar
+setup-spring: java/target/adapter.jar
+$(PYTHON_LIBRARIES): redis-py/.venv/linked
 $(NODE_LIBRARIES): node/node_modules/.package-lock.json
 
 $(GO_LIBRARIES): setup-%:
 	go -C go build -o bin/ ./$*
 
-redisson/target/adapter.jar: redisson/pom.xml $(wildcard redisson/src/main/java/lockrig/*.java)
-	rm -rf redisson/target
-	$(MVN) --file redisson package
+.SECONDEXPANSION:
+%/target/adapter.jar: pom.xml %/pom.xml $$(wildcard $$*/src/main/java/*/*.java) $(TEMPLATES)/java/src/main/java/lockrig/Lockrig.java
+	rm -rf $*/target
+	$(MVN) --file $* package
 
 %/.venv/installed: %/requirements.txt
 	$(PYTHON) -m venv $*/.venv
 	$*/.venv/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+# The Python adapters import the protocol from the file that "lockrig init python" writes.
+redis-py/.venv/linked: redis-py/.venv/installed
+	for packages in redis-py/.venv/lib/*/site-packages; do echo '$(abspath $(TEMPLATES)/python)' >"$$packages/lockrig.pth"; done
 	touch $@
 
 %/node_modules/.package-lock.json: %/package-lock.json
@@ -44,25 +58,26 @@ redisson/target/adapter.jar: redisson/pom.xml $(wildcard redisson/src/main/java/
 lint-go:
 	go -C go vet ./...
 	cd go && $(GOLANGCI_LINT) run ./...
-	$(GOLANGCI_LINT) run --build-tags adapters . ../tools/scoreboard/... $(TEMPLATES)/go
+	$(GOLANGCI_LINT) run --build-tags adapters . ../tools/scoreboard/... $(TEMPLATES)/go/...
 
-# The two files are checked apart because both are named adapter.py.
-lint-python: lint/.venv/installed redis-py/.venv/installed
-	lint/.venv/bin/ruff check --config lint/ruff.toml redis-py $(TEMPLATES)/python
-	lint/.venv/bin/ruff format --check --config lint/ruff.toml redis-py $(TEMPLATES)/python
-	for folder in redis-py $(TEMPLATES)/python; do \
-		lint/.venv/bin/mypy --strict --python-executable redis-py/.venv/bin/python $$folder/adapter.py || exit; \
+# The two folders are checked apart because both have an adapter.py.
+PYTHON_CODE := redis-py $(TEMPLATES)/python
+lint-python: lint/.venv/installed redis-py/.venv/linked
+	lint/.venv/bin/ruff check --config lint/ruff.toml $(PYTHON_CODE)
+	lint/.venv/bin/ruff format --check --config lint/ruff.toml $(PYTHON_CODE)
+	for folder in $(PYTHON_CODE); do \
+		MYPYPATH=$(TEMPLATES)/python lint/.venv/bin/mypy --config-file lint/mypy.ini $$folder || exit; \
 	done
 
 lint-node: lint/node_modules/.package-lock.json node/node_modules/.package-lock.json
 	cd .. && adapter/lint/node_modules/.bin/eslint --config adapter/lint/eslint.config.js adapter/node internal/scaffold/templates/node tools/scoreboard/reproduce/node
 	lint/node_modules/.bin/tsc --project lint
 
-# The template is built in a copy, since all that lies in its folder is embedded in lockrig.
-lint-java: redisson/target/adapter.jar
-	rm -rf lint/target && mkdir -p lint/target && cp -R $(TEMPLATES)/java lint/target/template
-	$(MVN) --file lint/target/template package
-	for project in redisson lint/target/template; do \
-		javac -Xlint:all -Werror -d lint/target/classes -cp "$$project/target/dependency/*" $$(find $$project/src -name '*.java') || exit; \
-	done
+# The template is compiled against java's libraries, which include its own.
+lint-java: redisson/target/adapter.jar java/target/adapter.jar
+	javac -Xlint:all,-path -Werror -d lint/target/classes -cp 'java/target/dependency/*:redisson/target/dependency/*' \
+		$$(find java/src redisson/src $(TEMPLATES)/java -name '*.java')
 	$(MVN) --file lint checkstyle:check
+
+lint-php:
+	php -l php/*.php

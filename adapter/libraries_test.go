@@ -34,19 +34,27 @@ const (
 type traits struct {
 	can                       string
 	deadline, fence, noAnswer bool // noAnswer: to a release
+	permits                   int  // more than one
 }
 
-var plain = traits{can: "wait extend", deadline: true}
+var plain = traits{can: "wait extend threads cancel clock", deadline: true}
 
 var libraryTraits = map[string]traits{
-	"redisson":        {can: "wait renew"},
-	"redisson-fenced": {can: "wait renew", fence: true},
-	"redis-py":        {can: "wait extend"},
-	"redlock4":        plain,
-	"redlock5":        plain,
-	"redis-semaphore": {can: "wait renew lost", noAnswer: true},
-	"rueidislock":     {can: "wait renew lost", noAnswer: true},
-	"go-zero":         {},
+	"redisson":                  {can: "wait renew threads cancel reenter"},
+	"redisson-fenced":           {can: "wait renew threads cancel reenter", fence: true},
+	"redisson-read-write":       {can: "wait renew threads cancel reenter shared"},
+	"redisson-semaphore":        {can: "wait extend threads cancel", permits: 2},
+	"spring":                    {can: "wait extend threads cancel reenter"},
+	"redis-py":                  {can: "wait extend threads clock"},
+	"redis-py-asyncio":          {can: "wait extend threads cancel clock"},
+	"python-redis-lock":         {can: "wait extend threads clock"},
+	"pottery":                   {can: "wait extend threads clock"},
+	"redlock4":                  {can: "wait extend threads clock", deadline: true},
+	"redlock5":                  {can: "wait extend threads clock", deadline: true},
+	"redis-semaphore":           {can: "wait renew lost threads cancel clock", noAnswer: true},
+	"redis-semaphore-semaphore": {can: "wait renew lost threads cancel clock", noAnswer: true, permits: 2},
+	"rueidislock":               {can: "wait renew lost threads cancel", noAnswer: true},
+	"go-zero":                   {can: "threads cancel"},
 }
 
 func TestLibraries(t *testing.T) {
@@ -82,6 +90,12 @@ func drive(t *testing.T, command string, traits traits, mostNodes int) {
 			check(r)
 		})
 	}
+	run("abilities", nodes[:1], (*rig).checkAbilities)
+	run("error", nodes[:1], (*rig).checkError)
+	if traits.permits > 1 {
+		run("permits", nodes[:1], (*rig).checkPermits)
+		return
+	}
 	for name, check := range map[string]func(*rig){
 		"grant, refusal and release": (*rig).checkExclusion,
 		"extend":                     (*rig).checkExtend,
@@ -89,7 +103,11 @@ func drive(t *testing.T, command string, traits traits, mostNodes int) {
 		"expiry":                     (*rig).checkExpiry,
 		"loss":                       (*rig).checkLoss,
 		"wait":                       (*rig).checkWait,
-		"error":                      (*rig).checkError,
+		"threads":                    (*rig).checkThreads,
+		"cancel":                     (*rig).checkCancel,
+		"clock":                      (*rig).checkClock,
+		"reenter":                    (*rig).checkReenter,
+		"shared":                     (*rig).checkShared,
 	} {
 		run(name, nodes[:1], check)
 	}
@@ -157,7 +175,7 @@ func (r *rig) needs(ability string) {
 }
 
 // acquire asks until it is granted: on a busy machine, a library's own timeout may end an attempt.
-func (r *rig) acquire(client *child.Client) (lease lock.Lease) {
+func (r *rig) acquire(client lock.Locker) (lease lock.Lease) {
 	require.EventuallyWithT(r, func(c *assert.CollectT) {
 		var err error
 		lease, err = client.TryAcquire(r.Context(), lockName)
@@ -166,7 +184,7 @@ func (r *rig) acquire(client *child.Client) (lease lock.Lease) {
 	return lease
 }
 
-func (r *rig) assertBusy(client *child.Client) {
+func (r *rig) assertBusy(client lock.Locker) {
 	assert.EventuallyWithT(r, func(c *assert.CollectT) {
 		_, err := client.TryAcquire(r.Context(), lockName)
 		assert.Error(r, err, "granted twice")
@@ -205,10 +223,6 @@ func (r *rig) assertStated(client *child.Client, lease lock.Lease, asked time.Ti
 
 func (r *rig) checkExclusion() {
 	a, b := r.start(longTTL), r.start(longTTL)
-	assert.NotContains(r, a.Name(), "null")
-	for _, ability := range []string{"wait", "extend", "renew", "lost"} {
-		assert.Equal(r, strings.Contains(r.can, ability), a.Can(ability), ability)
-	}
 	asked := time.Now()
 	first := r.acquire(a)
 	require.Eventually(r, func() bool { return !r.expiry().IsZero() }, patience, poll, "a quorum need not include the first node")
@@ -232,7 +246,7 @@ func (r *rig) checkExtend() {
 	r.needs("extend")
 	client := r.start(longTTL)
 	lease := r.acquire(client)
-	require.True(r, r.nodes[0].PExpire(r.Context(), lockName, longTTL/2).Val())
+	require.True(r, r.nodes[0].PExpire(r.Context(), r.nodes[0].Keys(r.Context(), "*"+lockName).Val()[0], longTTL/2).Val())
 	asked := time.Now()
 	require.NoError(r, lease.(lock.Extender).Extend(r.Context()))
 	r.assertStated(client, lease, asked)
@@ -292,8 +306,8 @@ func (r *rig) checkWait() {
 
 func (r *rig) checkError() {
 	client := r.start(longTTL)
-	require.NoError(r, r.nodes[0].ConfigSet(r.Context(), "maxmemory", "1").Err())
-	defer r.nodes[0].ConfigSet(r.Context(), "maxmemory", "0")
+	require.NoError(r, r.nodes[0].ConfigSet(r.Context(), "min-replicas-to-write", "1").Err())
+	defer r.nodes[0].ConfigSet(r.Context(), "min-replicas-to-write", "0")
 	_, err := client.TryAcquire(r.Context(), lockName)
 	require.Error(r, err)
 	assert.NotErrorIs(r, err, lock.ErrBusy)

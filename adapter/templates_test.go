@@ -21,10 +21,10 @@ var plainDel = map[string]struct {
 	file, checked, blind string
 	compiled             bool
 }{
-	"go":     {"main.go", "Eval(ctx, releaseScript, []string{held.name}, held.token).Bool()", `Do(ctx, "DEL", held.name).Bool()`, true},
-	"python": {"adapter.py", "eval(RELEASE, 1, lease.name, lease.token)", "delete(lease.name)", false},
-	"node":   {"adapter.js", "eval(RELEASE, 1, lease.name, lease.token)", "del(lease.name)", false},
-	"java":   {"src/main/java/Adapter.java", "eval(RELEASE, 1, lease.name(), lease.token()).equals(1L)", "del(lease.name()) == 1", true},
+	"go":     {"main.go", "ifOwner+`(\"DEL\"", "`return redis.call(\"DEL\"", true},
+	"python": {"adapter.py", "eval(RELEASE, 1, lease.name, lease.handle)", "delete(lease.name)", false},
+	"node":   {"adapter.js", "eval(RELEASE, 1, lease.name, lease.handle)", "del(lease.name)", false},
+	"java":   {"src/main/java/Adapter.java", `IF_OWNER + "('DEL'`, `"return redis.call('DEL'`, true},
 }
 
 // TestTemplates follows the very commands that "lockrig init" prints.
@@ -42,8 +42,10 @@ func TestTemplates(t *testing.T) {
 			shell(t, setUp)
 			drive(t, "cd '"+dir+"' && exec "+command, plain, 1)
 
-			sound := lockrig(t, dir, "verify", "--exec", command, "--shard", "1/8")
-			assert.Equal(t, checker.Pass, sound.Verdict, "%+v", sound)
+			assertPasses(t, dir, command)
+			if language == "python" {
+				checkBlocking(t, dir, command)
+			}
 
 			edit := plainDel[language]
 			replace(t, filepath.Join(dir, edit.file), edit.checked, edit.blind)
@@ -56,6 +58,18 @@ func TestTemplates(t *testing.T) {
 			assert.Contains(t, broken.anomalies(checker.Violation), checker.WrongOwnerDelete)
 		})
 	}
+}
+
+// checkBlocking follows the Python template's advice for a lock that blocks.
+func checkBlocking(t *testing.T, dir, command string) {
+	text, err := os.ReadFile(filepath.Join(dir, "adapter.py"))
+	require.NoError(t, err)
+	blocking := strings.NewReplacer("async ", "", "await ", "", "redis.asyncio", "redis", "aclose", "close").Replace(string(text))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "blocking.py"), []byte(blocking), 0o600))
+	t.Run("blocking", func(t *testing.T) {
+		command := strings.Replace(command, "adapter.py", "blocking.py", 1)
+		drive(t, "cd '"+dir+"' && exec "+command, traits{can: "wait extend threads clock", deadline: true}, 1)
+	})
 }
 
 func shell(t *testing.T, script string) {

@@ -20,6 +20,7 @@
           <consoleOutput>true</consoleOutput>
           <sourceDirectories>
             <directory>${project.basedir}/../redisson/src</directory>
+            <directory>${project.basedir}/../java/src</directory>
             <directory>${project.basedir}/../../internal/scaffold/templates/java/src</directory>
           </sourceDirectories>
         </configuration>

@@ -2,6 +2,7 @@
 package scaffold
 
 import (
+	"bytes"
 	"embed"
 	"errors"
 	"fmt"
@@ -21,6 +22,9 @@ var templates embed.FS
 // disguise hides the Go template's module files: embed leaves out a folder that has a go.mod.
 const disguise = ".embedded"
 
+// goModule is the Go template's import path here. Where it is written, its module is "adapter".
+const goModule = "github.com/lockrig/lockrig/internal/scaffold/templates/go"
+
 // A recipe is how to set a template up, and to run it, inside its folder.
 type recipe struct {
 	setUp []string
@@ -36,7 +40,7 @@ func recipes() map[string]recipe {
 		"go":     {[]string{"go build -o " + program + " ."}, program},
 		"python": {[]string{python + " -m venv .venv", venvPython + " -m pip install -r requirements.txt"}, venvPython + " adapter.py"},
 		"node":   {[]string{"npm install"}, "node adapter.js"},
-		"java":   {[]string{"mvn -q package"}, "java -XX:TieredStopAtLevel=1 -jar target/adapter.jar"},
+		"java":   {[]string{"mvn -q package"}, "java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar target/adapter.jar"},
 	}
 }
 
@@ -81,7 +85,8 @@ func load(language, dir string) (map[string][]byte, error) {
 			return err
 		}
 		name := strings.TrimSuffix(strings.TrimPrefix(path, root), disguise)
-		contents[filepath.Join(dir, name)], err = templates.ReadFile(path)
+		content, err := templates.ReadFile(path)
+		contents[filepath.Join(dir, name)] = bytes.ReplaceAll(content, []byte(goModule), []byte("adapter"))
 		return err
 	})
 	return contents, err

@@ -15,10 +15,10 @@ import (
 
 func TestWriteGivesEachLanguageItsFiles(t *testing.T) {
 	want := map[string][]string{
-		"go":     {"go.mod", "go.sum", "main.go"},
-		"java":   {"pom.xml", filepath.FromSlash("src/main/java/Adapter.java")},
-		"node":   {"adapter.js", "package.json"},
-		"python": {"adapter.py", "requirements.txt"},
+		"go":     {"go.mod", "go.sum", filepath.FromSlash("lockrig/lockrig.go"), "main.go"},
+		"java":   {"pom.xml", filepath.FromSlash("src/main/java/Adapter.java"), filepath.FromSlash("src/main/java/lockrig/Lockrig.java")},
+		"node":   {"adapter.js", "lockrig.js", "package.json"},
+		"python": {"adapter.py", "lockrig.py", "requirements.txt"},
 	}
 	require.Equal(t, []string{"go", "java", "node", "python"}, Languages())
 	for language, names := range want {
@@ -34,6 +34,9 @@ func TestWriteGivesEachLanguageItsFiles(t *testing.T) {
 			content, err := os.ReadFile(file)
 			require.NoError(t, err)
 			text.Write(content)
+			if filepath.Base(file) != "pom.xml" && strings.Contains(string(content), "CHANGE") {
+				assert.LessOrEqual(t, len(strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' })), 45, "the user's part is short: %s", file)
+			}
 		}
 		assert.Contains(t, text.String(), "CHANGE")
 		assert.NotContains(t, text.String(), `"github.com/lockrig`, "lockrig is not published")

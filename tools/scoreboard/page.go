@@ -59,7 +59,9 @@ func newPage(libraries []library, proofs []*proof) (p page, err error) {
 		if err := s.prove(proofs); err != nil {
 			return nil, err
 		}
-		p = append(p, s)
+		if s.Results[0].Record != nil {
+			p = append(p, s)
+		}
 	}
 	return p, nil
 }

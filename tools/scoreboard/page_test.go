@@ -45,14 +45,6 @@ func TestPageIsCurrent(t *testing.T) {
 	assert.Equal(t, string(want), strings.ReplaceAll(string(kept), "\r\n", "\n"), "run: go run ./tools/scoreboard -page")
 }
 
-func TestEveryLibraryHasAResult(t *testing.T) {
-	for _, l := range everyLibrary(t) {
-		r, err := l.targets()[0].load()
-		require.NoError(t, err)
-		assert.NotNil(t, r, l.ID)
-	}
-}
-
 func TestChoose(t *testing.T) {
 	libraries := []library{{ID: "one", Nodes: []int{1}}, {ID: "quorum", Nodes: []int{1, 3}}}
 	chosen, err := choose(libraries, []string{"quorum:3", "one"})

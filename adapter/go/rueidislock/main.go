@@ -3,91 +3,74 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"net"
+	"time"
 
 	"github.com/redis/rueidis"
 	"github.com/redis/rueidis/rueidislock"
 
-	"github.com/lockrig/lockrig/adapter"
 	"github.com/lockrig/lockrig/adapter/go/internal/version"
-	"github.com/lockrig/lockrig/lock"
+	"github.com/lockrig/lockrig/internal/scaffold/templates/go/lockrig"
 )
 
 func main() {
-	adapter.Main("rueidislock "+version.Of("github.com/redis/rueidis"), newLocker, adapter.Renew, adapter.Lost)
+	name := "rueidislock " + version.Of("github.com/redis/rueidis")
+	lockrig.Serve(lockrig.About{Name: name, Can: []string{"wait", "renew", "lost", "threads", "cancel"}}, open)
 }
 
-type locker struct{ library rueidislock.Locker }
-
-func newLocker(env lock.Env) (lock.Locker, error) {
-	if len(env.Nodes) != 1 {
-		return nil, errors.New("rueidislock works with one node")
+func open(run *lockrig.Run) (lock lockrig.Lock, err error) {
+	addr, err := run.Addr()
+	if err != nil {
+		return lock, err
 	}
-	node := env.Nodes[0]
 	library, err := rueidislock.NewLocker(rueidislock.LockerOption{
-		ClientOption: rueidis.ClientOption{
-			InitAddress: []string{node.Addr},
-			DialCtxFn: func(ctx context.Context, addr string, _ *net.Dialer, _ *tls.Config) (net.Conn, error) {
-				return node.Dial(ctx, "tcp", addr)
-			},
-		},
-		KeyValidity: env.TTL,
+		ClientOption: rueidis.ClientOption{InitAddress: []string{addr}},
+		KeyValidity:  run.TTL,
 		// The README's settings for one server of version 7.0.5 or later.
 		KeyMajority:    1,
 		NoLoopTracking: true,
 	})
-	return locker{library}, err
-}
-
-func (l locker) TryAcquire(ctx context.Context, name string) (lock.Lease, error) {
-	held, unlock, err := l.library.TryWithContext(ctx, name)
-	if errors.Is(err, rueidislock.ErrNotLocked) {
-		return nil, lock.ErrBusy
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return lock, err
 	}
-	return newLease(held, unlock), nil
-}
-
-// Acquire keeps ctx from the library, which would end the lease along with the wait.
-func (l locker) Acquire(ctx context.Context, name string) (lock.Lease, error) {
-	waiting, giveUp := context.WithCancel(context.Background())
-	keep := context.AfterFunc(ctx, giveUp)
-	held, unlock, err := l.library.WithContext(waiting, name)
-	if inTime := keep(); !inTime {
-		if err == nil {
+	lock.Acquire = func(ctx context.Context, lease *lockrig.Lease) (bool, error) {
+		held, unlock, err := acquire(ctx, library, lease)
+		if errors.Is(err, rueidislock.ErrNotLocked) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		stopWatching := context.AfterFunc(held, lease.Lost)
+		lease.Handle = func() {
+			stopWatching() // the library cancels the same context for a release as for a loss
 			unlock()
 		}
-		return nil, lock.ErrBusy
+		return true, nil
 	}
-	if err != nil {
-		return nil, err
+	lock.Release = func(_ context.Context, lease *lockrig.Lease) (bool, error) {
+		lease.Handle.(func())()
+		return false, errors.New("rueidislock does not report how a release went")
 	}
-	return newLease(held, unlock), nil
+	lock.Close = func() error {
+		library.Close()
+		return nil
+	}
+	return lock, nil
 }
 
-func (l locker) Close() error {
-	l.library.Close()
-	return nil
-}
-
-type lease struct {
-	unlock       context.CancelFunc
-	lost         chan struct{}
-	stopWatching func() bool
-}
-
-func newLease(held context.Context, unlock context.CancelFunc) lease {
-	lost := make(chan struct{})
-	return lease{unlock: unlock, lost: lost, stopWatching: context.AfterFunc(held, func() { close(lost) })}
-}
-
-func (l lease) Lost() <-chan struct{} { return l.lost }
-
-func (l lease) Release(context.Context) error {
-	l.stopWatching() // the library cancels the same context for a release as for a loss
-	l.unlock()
-	return errors.New("rueidislock does not report how a release went")
+// acquire waits without a deadline on the context, which would end the lease along with the wait.
+func acquire(ctx context.Context, library rueidislock.Locker, lease *lockrig.Lease) (context.Context, context.CancelFunc, error) {
+	if lease.Wait == 0 {
+		return library.TryWithContext(ctx, lease.Name)
+	}
+	waiting, giveUp := context.WithCancel(ctx)
+	limit := time.AfterFunc(lease.Wait, giveUp)
+	held, unlock, err := library.WithContext(waiting, lease.Name)
+	if limit.Stop() {
+		return held, unlock, err
+	}
+	if err == nil {
+		unlock()
+	}
+	return nil, nil, rueidislock.ErrNotLocked
 }
