@@ -147,6 +147,24 @@ func TestARangeOfTTLsGivesARowForEach(t *testing.T) {
 	assert.Equal(t, 6, r.Runs)
 }
 
+func TestAScenarioFromStandardInputCanBeReplayed(t *testing.T) {
+	report := filepath.Join(t.TempDir(), "bug.md")
+	const script = "lockrig: 1\nlock: flawed/none\nworkload: {script: {A: [acquire, work 1s, release], B: [after A acquires, acquire, release]}}\n"
+	_, stdout, stderr := call(t, script, "run - --engine sim --markdown "+report)
+	_, replay, found := strings.Cut(stdout, "Replay  lockrig ")
+	require.True(t, found, stderr)
+	replay, _, _ = strings.Cut(replay, "\n")
+	status, _, stderr := call(t, "", replay)
+	assert.Equal(t, exitFail, status, stderr)
+
+	markdown, err := os.ReadFile(report)
+	require.NoError(t, err)
+	_, carried, _ := strings.Cut(string(markdown), "```yaml\n")
+	carried, _, _ = strings.Cut(carried, "```")
+	status, _, stderr = call(t, carried, "run - --engine sim")
+	assert.Equal(t, exitFail, status, stderr)
+}
+
 func TestTheReplayLineKeepsACommandAsText(t *testing.T) {
 	s := setup{exec: `python3 "my adapter.py" $(id)`}
 	assert.Equal(t, `lockrig run './-a b.yaml' --exec 'python3 "my adapter.py" $(id)'`, s.replay("-a b.yaml", run.Live))

@@ -77,6 +77,14 @@ func (p *player) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	dir := p.root().Sub(stem(args[0]))
+	text, err := req.Scenario.YAML()
+	if err == nil && args[0] == "-" {
+		// Standard input cannot be read again, and the replay command needs something to name.
+		req.Scenario.Name, err = dir.Save("scenario", ".yaml", text)
+	}
+	if err != nil {
+		return err
+	}
 	runner := run.New(p.servers)
 	var res result.Result
 	if len(p.ttls) > 1 || p.seeds > 1 {
@@ -90,6 +98,11 @@ func (p *player) run(cmd *cobra.Command, args []string) error {
 	}
 	res.Decide(p.failOn)
 	res.Lock, res.Scenario, res.Engine = req.Lock.Name, args[0], string(req.Engine)
+	if !slices.Contains(scenario.BuiltIn(), req.Scenario.Name) {
+		for i := range res.Findings {
+			res.Findings[i].Scenario, res.Findings[i].Counterexample = req.Scenario.Name, string(text)
+		}
+	}
 	if err := p.emit(cmd.OutOrStdout(), res, req.Lock.Label, dir); err != nil {
 		return err
 	}

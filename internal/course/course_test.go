@@ -131,8 +131,11 @@ func TestEveryLessonShowsRealCodeAndAsks(t *testing.T) {
 			_, code, err := p.Code.cut()
 			require.NoError(t, err, l.Name)
 			_, source, _ := catalog.Source(p.Code.Lock)
-			for piece := range strings.SplitSeq(code, "\n\n") {
-				assert.Contains(t, source, piece)
+			for line := range strings.SplitSeq(code, "\n") {
+				assert.Contains(t, source, line)
+			}
+			if p.Ask != "" {
+				assert.NotContains(t, code, "// ", "a comment may answer the question")
 			}
 		}
 		assert.NotZero(t, excerpts, l.Name)

@@ -15,7 +15,7 @@ import (
 type excerpt struct {
 	Lock string
 	Show []string
-	// Bare leaves out the doc comments, which may give the answer away.
+	// Bare leaves out the comments. It is set before a question, whose answer they may give away.
 	Bare bool
 }
 
@@ -40,7 +40,15 @@ func (e excerpt) cut() (filename, code string, err error) {
 		if doc != nil && !e.Bare {
 			start = doc.Pos()
 		}
-		pieces = append(pieces, source[positions.Position(start).Offset:positions.Position(declaration.End()).Offset])
+		var piece strings.Builder
+		from := positions.Position(start).Offset
+		for _, comment := range file.Comments {
+			if e.Bare && start < comment.Pos() && comment.End() < declaration.End() {
+				piece.WriteString(strings.TrimRight(source[from:positions.Position(comment.Pos()).Offset], " \t\r\n"))
+				from = positions.Position(comment.End()).Offset
+			}
+		}
+		pieces = append(pieces, piece.String()+source[from:positions.Position(declaration.End()).Offset])
 	}
 	return filename, strings.Join(pieces, "\n\n"), nil
 }

@@ -87,6 +87,11 @@ func All() []Lesson {
 		if err := decoder.Decode(&lessons[i]); err != nil {
 			panic(fmt.Errorf("%s: %w", name, err))
 		}
+		for _, p := range lessons[i].Parts {
+			if p.Code != nil && p.Ask != "" {
+				p.Code.Bare = true
+			}
+		}
 		lessons[i].Number = i + 1
 		_, lessons[i].Name, _ = strings.Cut(strings.TrimSuffix(path.Base(name), ".yaml"), "-")
 	}

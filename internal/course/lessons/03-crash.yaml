@@ -3,7 +3,7 @@ parts:
   - say: |
       This lock takes its key in one command, and keeps it until the holder
       releases it.
-    code: {lock: flawed/no-ttl, show: [NoTTL], bare: true}
+    code: {lock: flawed/no-ttl, show: [NoTTL]}
     ask: A crashes while it holds the lock. When does B get it?
     run: {scenario: crash-without-ttl, lock: flawed/no-ttl, finds: [never-freed/violation]}
   - say: |
