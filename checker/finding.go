@@ -48,6 +48,8 @@ type Finding struct {
 	At time.Duration `json:"time"`
 	// Count is how often the history shows it. The rest describes the first time.
 	Count int `json:"count"`
+	// CountCapped says that the checker stopped counting, so that there may be more.
+	CountCapped bool `json:"count_capped,omitempty"`
 	// Evidence indexes the fewest events of the history that show it, in order.
 	Evidence []int `json:"evidence,omitempty"`
 	// Culprit indexes the event that caused it, or is -1.

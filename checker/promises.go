@@ -44,6 +44,9 @@ func (j *judge) checkPromises() {
 			s.reset()
 		}
 	}
+	for _, v := range j.findings {
+		v.CountCapped = conflicts == maxConflicts && v.proof != nil
+	}
 }
 
 func (j *judge) reportConflict(c conflict) {

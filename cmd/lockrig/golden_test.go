@@ -44,7 +44,7 @@ var randomToken = regexp.MustCompile(`\S{20,}`)
 
 // steady takes out of a result what differs between two machines: paths, tokens and wall time.
 func steady(result map[string]any) {
-	for _, field := range []string{"history", "report", "version", "date"} {
+	for _, field := range []string{"history", "report", "dir", "version", "date"} {
 		delete(result, field)
 	}
 	tried, searched := result["tried"].(map[string]any)

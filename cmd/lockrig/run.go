@@ -79,7 +79,7 @@ func (p *player) run(cmd *cobra.Command, args []string) error {
 	dir := p.root().Sub(stem(args[0]))
 	text, err := req.Scenario.YAML()
 	if err == nil && args[0] == "-" {
-		// Standard input cannot be read again, and the replay command needs something to name.
+		// Standard input cannot be read again, and the replay command needs a file to name.
 		req.Scenario.Name, err = dir.Save("scenario", ".yaml", text)
 	}
 	if err != nil {

@@ -151,9 +151,9 @@ func newBar(label string, n, longest int) bar {
 	return bar{plain.Text(label), number(n), share(float64(n) / float64(max(longest, 1)))}
 }
 
-// funnelOf shows how many requests of a sale got how far.
+// funnelOf shows how many requests of a sale got how far, unless its story tells each of them.
 func funnelOf(s *result.Stats) []bar {
-	if s == nil || s.Buys == 0 {
+	if s == nil || s.Buys <= fewSales {
 		return nil
 	}
 	bars := []bar{newBar("Requests", s.Buys, s.Buys)}

@@ -55,7 +55,7 @@ func (s *story) joinCalls(steps []step) []step {
 		for len(joined) > 0 && s.sameCall(joined[len(joined)-1], next) {
 			last := joined[len(joined)-1]
 			returns := s.Events[next.event].Process != history.Nemesis
-			if last.role != opening && (last.role != effect || !returns) {
+			if last.role != opening && (last.role != effect || !returns || s.undidAnEarlierTry(last, next)) {
 				break
 			}
 			if last.role == effect && !s.goesWithoutSaying(last, next) {
@@ -67,6 +67,12 @@ func (s *story) joinCalls(steps []step) []step {
 		joined = append(joined, next)
 	}
 	return joined
+}
+
+// undidAnEarlierTry reports whether an acquire deleted a key before it went on to a grant.
+func (s *story) undidAnEarlierTry(change, result step) bool {
+	e := &s.Events[result.event]
+	return e.F == history.Acquire && e.Type == history.OK && s.detail(change.event).Change == history.Deleted
 }
 
 // goesWithoutSaying reports whether a change is just what the call's success implies.

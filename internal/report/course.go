@@ -69,8 +69,11 @@ func Course(w io.Writer, lessons []Lesson) error {
 			v := partView{Prose: template.HTML(text.String()), SourceName: part.SourceName, Source: highlight(part.Source), Question: part.Question, Commands: part.Commands}
 			if part.Result != nil {
 				v.Result, results = b.result(*part.Result, len(results), part.WholeRun), append(results, *part.Result)
-				// The command says what was tested, and the lesson what to do about it.
+				// The command says what was tested and replays it, and the lesson what to do about it.
 				v.Result.Sections = nil
+				for _, told := range v.Result.Told {
+					told.First.Replay = ""
+				}
 				v.Result.Facts = slices.DeleteFunc(v.Result.Facts, func(f fact) bool { return f.Label != "Note" })
 			}
 			*next, next = &v, &v.Next

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/result"
@@ -21,6 +22,9 @@ type doubt struct {
 	Reason string
 	Quoted []string
 }
+
+// doubtsLead reports whether the doubts come before the findings. They take nothing from harm that was seen.
+func doubtsLead(r result.Result) bool { return r.Verdict != checker.Fail }
 
 func doubtsOf(r result.Result) []doubt {
 	var doubts []doubt

@@ -32,6 +32,9 @@ func groupsOf(r result.Result) []group {
 	var groups []group
 	for _, f := range slices.SortedStableFunc(slices.Values(r.Findings), steadiestFirst) {
 		f.History = cmp.Or(f.History, r.History)
+		if len(r.TTLs) > 0 {
+			f.Count = 0 // It is that of one run among many.
+		}
 		i := slices.IndexFunc(groups, func(g group) bool { return titleOf(g.first()) == titleOf(f) })
 		if i == none || !searched(r) {
 			i, groups = len(groups), append(groups, group{fails: fails(r, f)})

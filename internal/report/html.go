@@ -76,6 +76,8 @@ type resultView struct {
 	// Missed says that the run did not show what its scenario expects.
 	Missed bool
 	Doubts []doubt
+	// DoubtsLead puts them before the findings.
+	DoubtsLead bool
 	// Told are the groups whose stories are open, and Untold the rest.
 	Told, Untold []groupView
 	Sections     []section
@@ -102,7 +104,7 @@ type groupView struct {
 
 type findingView struct {
 	Anomaly, Severity, Frequency, Trigger string
-	Summary, Cause, Fix, Replay, Accept   string
+	Cause, Fix, Replay, Accept            string
 	// Class is the severity alone, Command and Script are the guilty ones, and Dir is where Replay works.
 	Class, Command, Script, Dir string
 	Accepted                    bool
@@ -111,6 +113,7 @@ type findingView struct {
 
 // A telling is a story as HTML. Crowded says that the page had no room for it.
 type telling struct {
+	Summary         string
 	Steps, Timeline template.HTML
 	// Porcupine is a page of its own, for a sandboxed frame.
 	Porcupine string
@@ -135,7 +138,7 @@ type wantedStory struct {
 func (b *pageBuilder) result(r result.Result, index int, wholeRun bool) *resultView {
 	v := &resultView{
 		ID: fmt.Sprint("result-", index), Verdict: verdictWord(r), Subject: subjectOf(r), Headline: headlineOf(r), Missed: len(r.Missed) > 0,
-		Doubts: doubtsOf(r), Sections: sectionsOf(r), Facts: factsOf(r), Funnel: funnelOf(r.Stats), Faults: faultBarsOf(r.Tried),
+		Doubts: doubtsOf(r), DoubtsLead: doubtsLead(r), Sections: sectionsOf(r), Facts: factsOf(r), Funnel: funnelOf(r.Stats), Faults: faultBarsOf(r.Tried),
 	}
 	for _, g := range groupsOf(r) {
 		if isTold(r, g) && !wholeRun {
@@ -167,11 +170,11 @@ func (b *pageBuilder) group(g group, open bool, dir string) groupView {
 		v := &findingView{
 			Anomaly: plain.Text(string(f.Anomaly)), Severity: severityOf(f), Class: plain.Text(string(f.Severity)),
 			Frequency: frequencyOf(f), Trigger: plain.Text(f.Trigger), Accepted: f.Accepted,
-			Summary: shorten(sentence(f.Summary), 4*messageWidth), Cause: plain.Text(f.Cause), Fix: plain.Text(f.Fix),
+			Cause: plain.Text(f.Cause), Fix: plain.Text(f.Fix),
 			Command: shorten(f.Command, 2*messageWidth), Script: strings.Join(scriptOf(f), "\n"),
 			Replay: plain.Text(replayOf(f)), Dir: plain.Text(dir), Accept: plain.Text(acceptFlag(f)),
 		}
-		views = append(views, v)
+		v.Summary, views = shorten(sentence(f.Summary), 4*messageWidth), append(views, v)
 		b.room -= 700 + len(v.Summary+v.Cause+v.Fix+v.Command+v.Script+v.Replay+v.Dir)
 		if f.History != nil {
 			b.wanted = append(b.wanted, wantedStory{f, &v.telling, i*ranks + g.rank()})
@@ -202,6 +205,7 @@ func (b *pageBuilder) tell(want wantedStory) (err error) {
 		f = nil
 	}
 	s := t.story(f)
+	want.into.Summary = shorten(summaryOf(want.finding.Finding, s), 4*messageWidth)
 	if want.into.Steps, err = fragment("steps", s.view()); err != nil {
 		return err
 	}

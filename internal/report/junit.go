@@ -105,6 +105,7 @@ func junitCasesOf(r result.Result) []junitCase {
 	p.sections(r)
 	p.gap()
 	p.facts(r)
+	p.copyable("Run in", r.Dir)
 	cases := []junitCase{{Name: "conclusive", Output: p.text.String()}}
 	if r.Verdict == checker.Inconclusive {
 		var reasons []string
@@ -123,8 +124,8 @@ func junitCasesOf(r result.Result) []junitCase {
 }
 
 func junitCaseOf(r result.Result, f result.Finding, ts traces) junitCase {
-	p := newPrinter(Style{})
-	p.story(f, ts.story(f))
+	p, s := newPrinter(Style{}), ts.story(f)
+	p.story(f, s)
 	p.explanation(f)
 	if f.Replay != "" {
 		p.copyable("Run in", r.Dir)
@@ -136,7 +137,7 @@ func junitCaseOf(r result.Result, f result.Finding, ts traces) junitCase {
 	}
 	switch {
 	case fails(r, f):
-		c.Failure = &junitProblem{Message: plain.Text(f.Summary), Type: string(f.Anomaly), Text: p.text.String()}
+		c.Failure = &junitProblem{Message: plain.Text(summaryOf(f.Finding, s)), Type: string(f.Anomaly), Text: p.text.String()}
 	case f.Accepted:
 		c.Skipped, c.Output = &junitProblem{Message: "accepted"}, p.text.String()
 	default:

@@ -30,7 +30,7 @@ type markdown struct{ strings.Builder }
 
 func (m *markdown) block(text string) {
 	if text != "" {
-		m.WriteString(strings.TrimSuffix(text, "\n") + "\n\n")
+		m.WriteString(strings.TrimRight(text, "\n") + "\n\n")
 	}
 }
 
@@ -42,9 +42,8 @@ func (m *markdown) result(r result.Result) {
 		verdict = "#" + verdict
 	}
 	m.block(verdict)
-	for _, d := range doubtsOf(r) {
-		m.block("**Doubt:** " + literal(d.Reason))
-		m.fenced("text", strings.Join(d.Quoted, "\n"))
+	if doubtsLead(r) {
+		m.doubts(r)
 	}
 	ts := traces{}
 	var others strings.Builder
@@ -64,8 +63,18 @@ func (m *markdown) result(r result.Result) {
 		facts = append(facts, fact{"Faults", tally(r.Tried.Faults)})
 	}
 	m.block(after("### What was tested\n\n", bullets(facts)))
+	if !doubtsLead(r) {
+		m.doubts(r)
+	}
 	if !comparesTTLs(r) {
 		m.ttls(r)
+	}
+}
+
+func (m *markdown) doubts(r result.Result) {
+	for _, d := range doubtsOf(r) {
+		m.block("**Doubt:** " + literal(d.Reason))
+		m.fenced("text", strings.Join(d.Quoted, "\n"))
 	}
 }
 
@@ -82,7 +91,12 @@ func (m *markdown) section(s section) {
 	var list strings.Builder
 	for _, e := range s.Entries {
 		list.WriteString("- **" + literal(e.Name) + "**" + after(": ", literal(e.Text)) + "\n")
-		list.WriteString(after("  ", bullet(e.Label, literal(e.Advice))) + after("  ", bullet("Replay", code(e.Replay))))
+		list.WriteString(after("  ", bullet(e.Label, literal(e.Advice))))
+		if e.replayed != nil {
+			var replay markdown
+			replay.replay(*e.replayed)
+			list.WriteString(indented("\n" + replay.String()))
+		}
 	}
 	m.block(list.String())
 }
@@ -90,7 +104,7 @@ func (m *markdown) section(s section) {
 func (m *markdown) group(g group, s *story) {
 	f := g.first()
 	m.block("### " + literal(headingOf(f)))
-	m.block(after("**What happened:** ", literal(sentence(f.Summary))))
+	m.block(after("**What happened:** ", literal(summaryOf(f.Finding, s))))
 	if s != nil && len(s.steps) > 0 {
 		p := newPrinter(Style{})
 		p.steps(s)
@@ -137,6 +151,18 @@ func (m *markdown) table(t table) {
 		lines = append(lines, strings.Join(texts, " | "))
 	}
 	m.block("| " + strings.Join(lines, " |\n| ") + " |")
+}
+
+// indented puts blocks inside an item of a list.
+func indented(blocks string) string {
+	var b strings.Builder
+	for line := range strings.Lines(blocks) {
+		if line != "\n" {
+			b.WriteString("  ")
+		}
+		b.WriteString(line)
+	}
+	return b.String()
 }
 
 func bullet(label, text string) string {

@@ -36,15 +36,15 @@ func (s *story) followResale() {
 			f.Culprit = first.read
 		}
 		f.Evidence = []int{first.read, first.write, first.done, second.read, second.write, second.done}
-		s.finding, s.clients = &f, f.Clients
-		s.moral = fmt.Sprintf("%s and %s both read a stock of %d, and both sold that same item.", s.who(f.Clients[0]), s.who(f.Clients[1]), stock)
+		s.finding, s.clients, s.resale = &f, f.Clients, true
+		f.Summary = fmt.Sprintf("%s and %s both read a stock of %d, and both sold that same item.", s.who(f.Clients[0]), s.who(f.Clients[1]), stock)
 		return
 	}
 }
 
 // afterItsSale reports whether an event is a buyer's going on, once the sale that the story follows is made.
 func (s *story) afterItsSale(event int) bool {
-	return s.moral != "" && !slices.ContainsFunc(s.finding.Evidence, func(last int) bool { return s.client(last) == s.client(event) && event <= last })
+	return s.resale && !slices.ContainsFunc(s.finding.Evidence, func(last int) bool { return s.client(last) == s.client(event) && event <= last })
 }
 
 // sales are in order of their end.

@@ -68,12 +68,12 @@ func (s scale) position(at time.Duration) float64 {
 // A lull is a stretch in which nothing drawn happens, and which the scale squeezes hard.
 type lull struct{ from, to time.Duration }
 
-// lulls finds the stretches that take a tenth of the time, yet have less room than their share.
+// lulls finds the stretches that take a tenth of the time and at least a millisecond, yet have less room than their share.
 func (s scale) lulls() []lull {
 	var lulls []lull
 	for i := 1; i < len(s.moments); i++ {
 		share := float64(s.moments[i]-s.moments[i-1]) / float64(s.moments[len(s.moments)-1]-s.moments[0])
-		if share >= 0.1 && share > 1.25*(s.positions[i]-s.positions[i-1]) {
+		if share >= 0.1 && s.moments[i]-s.moments[i-1] >= time.Millisecond && share > 1.25*(s.positions[i]-s.positions[i-1]) {
 			lulls = append(lulls, lull{s.moments[i-1], s.moments[i]})
 		}
 	}

@@ -23,7 +23,8 @@ type entry struct {
 	Name, Text string
 	// Advice follows its Label.
 	Label, Advice string
-	Replay        string
+	// replayed is the finding, if it is worth seeing again.
+	replayed *result.Finding
 }
 
 func isAccepted(f result.Finding) bool { return f.Accepted }
@@ -88,7 +89,7 @@ func entriesOf(r result.Result, match func(result.Finding) bool) []entry {
 			e.Name, e.Text = f.CauseID, e.Text+" ("+named+")"
 		}
 		if isAvoidable(f) || comparesTTLs(r) {
-			e.Replay = replayOf(f)
+			e.replayed = &f
 		}
 		entries = append(entries, e.plain())
 	}
@@ -113,5 +114,5 @@ func gapsIn(r result.Result) []entry {
 }
 
 func (e entry) plain() entry {
-	return entry{plain.Text(e.Name), plain.Text(e.Text), e.Label, plain.Text(e.Advice), plain.Text(e.Replay)}
+	return entry{plain.Text(e.Name), plain.Text(e.Text), e.Label, plain.Text(e.Advice), e.replayed}
 }

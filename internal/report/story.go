@@ -41,8 +41,8 @@ type story struct {
 	clock   clock
 	// partial says that the clients did more than the steps tell.
 	partial bool
-	// moral says what the steps add up to, where the finding's summary does not.
-	moral string
+	// resale says that it follows one item to two sales, in place of the checker's evidence.
+	resale bool
 }
 
 func (t *trace) story(f *checker.Finding) *story {
@@ -196,7 +196,7 @@ func (s *story) chooseClients(events []int) {
 		}
 	}
 	switch {
-	case s.moral == "" && len(everyone.names) <= mostClients && (len(involved.names) == 0 || len(s.Events) < reach):
+	case !s.resale && len(everyone.names) <= mostClients && (len(involved.names) == 0 || len(s.Events) < reach):
 		involved.add(everyone.names...)
 	case len(involved.names) == 0:
 		involved.add(busy.names[:min(len(busy.names), mostClients-2)]...)
@@ -315,11 +315,19 @@ func (s *story) remark(step step) string {
 	return join("; ", after("fault: ", step.fault), cause, plain.Text(harm))
 }
 
-// footnote gives the moral, or says that the story is not all that happened.
+// summaryOf says what the steps add up to. A finding that has no history has no story.
+func summaryOf(f checker.Finding, s *story) string {
+	if s != nil && s.resale {
+		f = *s.finding
+	}
+	return sentence(f.Summary)
+}
+
+// footnote says that the story is not all that happened.
 func (s *story) footnote() string {
 	switch {
-	case s.moral != "":
-		return s.moral
+	case s.resale:
+		return "This is the first item that was sold twice."
 	case !s.partial:
 		return ""
 	case s.finding != nil:

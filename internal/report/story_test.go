@@ -223,7 +223,11 @@ func TestAnOversoldSaleFollowsOneItem(t *testing.T) {
 	sale.Findings = slices.Insert(sale.Findings, 0, releaseRace("A", "B"))
 	out := text(t, sale, Style{})
 	assert.Contains(t, out, "FAIL  history: 12 sold of 6, oversold (violation)")
-	assert.Regexp(t, `(?s)A  reads the stock: 6 left.*B  reads the stock: 6 left.*A  makes a sale.*B  makes a sale +◄ oversold.*both read a stock of 6`, out)
+	assert.Regexp(t, `(?s)A  reads the stock: 6 left.*B  reads the stock: 6 left.*A  makes a sale.*B  makes a sale +◄ oversold`, out)
+	inEveryFormat(t, sale, func(t *testing.T, out string) {
+		assert.Contains(t, out, "A and B both read a stock of 6")
+		assert.NotContains(t, out, "had run out")
+	})
 	assert.NotContains(t, out, "4 left")
 	assert.Regexp(t, `(?s)Sales against the stock.*class="oversold".*class="timeline"`, page(t, sale))
 }
@@ -241,4 +245,24 @@ func TestLongNamesStayApart(t *testing.T) {
 	}
 	out := text(t, failed(releaseRace(pod+"a1", pod+"b2")), Style{})
 	assert.Contains(t, out, "…a1  the held DEL arrives and deletes checkout-service-prod…b2's key")
+}
+
+func TestACallEndsWhenItsClientDies(t *testing.T) {
+	r := recorder{History: history.History{Header: history.Header{TTL: time.Second, KeysPerNode: 1}}}
+	r.call("A", history.Acquire, history.Invoke)
+	died := r.harness(history.Fault, history.Invoke, history.Detail{Client: "A", Fault: "crash", Number: 1})
+	r.acquire("B")
+	tr := newTrace(&r.History)
+	_, to := tr.span(tr.calls[0])
+	assert.Equal(t, r.Events[died].Time, to)
+}
+
+func TestACleanUpIsToldBeforeTheGrantThatFollowsIt(t *testing.T) {
+	r := recorder{History: history.History{Header: history.Header{TTL: time.Second, KeysPerNode: 1}}}
+	r.call("A", history.Acquire, history.Invoke)
+	r.change(r.land(r.send("A", "acquire", 1, "SET tickets first NX"), "OK"), history.Created)
+	r.change(r.land(r.send("A", "acquire", 2, "EVALSHA 1f2e 1 tickets first"), "1"), history.Deleted)
+	r.change(r.land(r.send("A", "acquire", 3, "SET tickets second NX"), "OK"), history.Created)
+	r.call("A", history.Acquire, history.OK)
+	assert.Regexp(t, `its clean-up release deletes the key\n.*acquires\n`, narration(t, &r.History))
 }

@@ -66,9 +66,6 @@ func failureOf(r result.Result, f result.Finding) string {
 	if sold := excess(r, f); sold != "" {
 		return sold + ", " + titleOf(f)
 	}
-	if len(r.TTLs) > 0 {
-		return titleOf(f) // Its count is that of one run.
-	}
 	return headingOf(f)
 }
 
@@ -143,6 +140,9 @@ func frequencyOf(f result.Finding) string {
 	var seen, repeated string
 	if f.Count > 1 {
 		seen = number(f.Count) + " times"
+	}
+	if f.CountCapped {
+		seen = after("at least ", seen)
 	}
 	if f.Replays > 0 {
 		repeated = fmt.Sprintf("repeated %d of %d%s", f.Repeated, f.Replays, after(" on ", plain.Text(f.RepeatedOn)))

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/xml"
 	"io"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockrig/lockrig/checker"
+	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/span"
 )
@@ -93,6 +95,26 @@ func TestADoubtQuotesTheLock(t *testing.T) {
 	assert.Contains(t, text(t, r, Style{}), "no fault\n            error: boom\n            GET tickets\n")
 }
 
+func TestHarmComesBeforeADoubt(t *testing.T) {
+	r := failed(releaseRace("A", "B"))
+	r.Doubts = []string{"the budget ran out"}
+	for _, out := range []string{text(t, r, Style{}), page(t, r), written(t, func(w io.Writer) error { return Markdown(w, []result.Result{r}) })} {
+		assert.Regexp(t, "(?s)the held DEL arrives.*the budget ran out", out)
+		assert.Equal(t, 1, strings.Count(out, "the budget ran out"))
+	}
+}
+
+func TestACapIsNotGivenAsTheCount(t *testing.T) {
+	for grants, want := range map[int]string{11: "), 10 times", 1200: "), at least 1,000 times"} {
+		r := recorder{History: history.History{Header: history.Header{TTL: time.Minute}}}
+		for i := range grants {
+			r.call(strconv.Itoa(i), history.Acquire, history.Invoke)
+			r.call(strconv.Itoa(i), history.Acquire, history.OK)
+		}
+		assert.Contains(t, headlineOf(judged(t, &r.History)), want)
+	}
+}
+
 func TestTheSteadiestFindingLeads(t *testing.T) {
 	lucky, steady := releaseRace("A", "B"), releaseRace("A", "B")
 	lucky.Trigger, lucky.Replays, lucky.Anomaly = "none", 5, checker.DoubleHolder
@@ -103,13 +125,14 @@ func TestTheSteadiestFindingLeads(t *testing.T) {
 func TestARangeLeadsWithItsFigures(t *testing.T) {
 	r := ttlResult()
 	r.Verdict, r.FailOn, r.Findings = checker.Fail, checker.Limit, []result.Finding{releaseRace("A", "B")}
-	r.Findings[0].Severity = checker.Limit
+	r.Findings[0].Severity, r.Findings[0].Count = checker.Limit, 19
 	var err error
 	r.Work, err = span.ParseSpread("lognormal 100ms..2s")
 	require.NoError(t, err)
 	for _, out := range []string{text(t, r, Style{}), page(t, r), written(t, func(w io.Writer) error { return Markdown(w, []result.Result{r}) })} {
 		verdict := strings.Index(out, "FAIL")
 		require.Positive(t, verdict)
+		assert.NotContains(t, out, "19 times", "that is one run's count")
 		for _, want := range []string{"4 TTLs from 100ms to 10s", "42.5%", "one in a hundred over 2s"} {
 			assert.Contains(t, out[:verdict], want)
 		}
@@ -131,6 +154,12 @@ func TestMarkdownCarriesTheScenario(t *testing.T) {
 	out := written(t, func(w io.Writer) error { return Markdown(w, []result.Result{failed(f)}) })
 	assert.Contains(t, out, "save this as `race.yaml`")
 	assert.Contains(t, out, "```yaml\n"+f.Counterexample+"```\n\nThen run `lockrig run race.yaml --engine sim`")
+
+	f.Severity, f.Avoidable = checker.Warning, checker.Avoidable
+	r := passedSearch()
+	r.Findings = []result.Finding{f}
+	out = written(t, func(w io.Writer) error { return Markdown(w, []result.Result{r}) })
+	assert.Contains(t, out, "  ```yaml\n  lockrig: 1\n  workload:\n    script: {}\n  ```\n\n  Then run `lockrig run race.yaml --engine sim`\n\n###")
 }
 
 func TestAReportSaysWhereItsReplayWorks(t *testing.T) {
@@ -138,6 +167,7 @@ func TestAReportSaysWhereItsReplayWorks(t *testing.T) {
 	r.Dir = "/home/shop"
 	assert.Contains(t, page(t, r), `Run it in <code class="copy">/home/shop`)
 	assert.Contains(t, written(t, func(w io.Writer) error { return JUnit(w, []result.Result{r}) }), "Run in  /home/shop")
+	assert.Contains(t, written(t, func(w io.Writer) error { return JSON(w, r) }), `"dir":"/home/shop"`)
 }
 
 func TestJUnitTellsEveryCaseApart(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/result"
 )
 
@@ -55,7 +56,9 @@ func (p *printer) result(r result.Result, ts traces) {
 		p.gap()
 	}
 	p.headline(r)
-	p.doubts(r)
+	if doubtsLead(r) {
+		p.doubts(r)
+	}
 	switch groups := groupsOf(r); {
 	case searched(r) && len(groups) > 0 && groups[0].fails:
 		p.failedSearch(r, groups, ts)
@@ -67,6 +70,9 @@ func (p *printer) result(r result.Result, ts traces) {
 	}
 	if !comparesTTLs(r) {
 		p.ttls(r)
+	}
+	if !doubtsLead(r) {
+		p.doubts(r)
 	}
 	p.gap()
 	p.facts(r)
@@ -131,8 +137,8 @@ func (p *printer) sections(r result.Result) {
 			if e.Advice != "" {
 				p.hang("    ", 4, faint, e.Label+": "+e.Advice)
 			}
-			if e.Replay != "" {
-				p.line("    " + p.paint(faint, "Replay: ") + p.paint(cyan, e.Replay))
+			if e.replayed != nil && replayOf(*e.replayed) != "" {
+				p.line("    " + p.paint(faint, "Replay: ") + p.paint(cyan, plain.Text(replayOf(*e.replayed))))
 			}
 		}
 	}
@@ -220,7 +226,7 @@ func (p *printer) brief(f result.Finding) {
 
 func (p *printer) story(f result.Finding, s *story) {
 	if f.Summary != "" {
-		p.paragraph(noInk, sentence(f.Summary))
+		p.paragraph(noInk, summaryOf(f.Finding, s))
 	}
 	if s != nil {
 		p.gap()

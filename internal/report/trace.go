@@ -36,8 +36,8 @@ type trace struct {
 	end      time.Duration
 }
 
-// A call is an invoke and its completion, which may be none.
-type call struct{ invoke, done int }
+// A call is an invoke, its completion, and the crash of its client. The last two may be none.
+type call struct{ invoke, done, crash int }
 
 // A change is a KeyChange at the time that it took effect.
 type change struct {
@@ -71,8 +71,12 @@ func newTrace(h *history.History) *trace {
 	if n := len(t.Events); n > 0 {
 		t.end = t.Events[n-1].Time
 	}
+	crashes := map[string]int{}
+	for id, client := range tl.Clients {
+		crashes[tl.Name(timeline.ClientID(id))] = int(client.Crash)
+	}
 	for _, c := range tl.Calls.All {
-		t.calls = append(t.calls, call{int(c.Invoke), int(c.Reply)})
+		t.calls = append(t.calls, call{int(c.Invoke), int(c.Reply), crashes[h.Events[c.Invoke].Process]})
 	}
 	for c, changes := range tl.Calls.Changes {
 		for _, id := range changes {
@@ -130,8 +134,11 @@ func (t *trace) key(event int) string {
 	return t.Events[event].Key
 }
 
-// span is when a call ran. One that never completed runs to the end.
+// span is when a call ran. One that never completed runs until its client died, or to the end.
 func (t *trace) span(c call) (from, to time.Duration) {
+	if c.crash > c.invoke && (c.done == none || c.crash < c.done) {
+		return t.Events[c.invoke].Time, t.Events[c.crash].Time
+	}
 	if c.done == none {
 		return t.Events[c.invoke].Time, t.end
 	}

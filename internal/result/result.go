@@ -44,7 +44,7 @@ type Result struct {
 	// ReportPath is the HTML page, once it is written.
 	ReportPath string `json:"report,omitempty"`
 	// Dir is the folder in which the paths and the replay commands work.
-	Dir string `json:"-"`
+	Dir string `json:"dir,omitempty"`
 
 	// History is the one history of run or check. Verify has one for each finding instead.
 	History *history.History `json:"-"`
