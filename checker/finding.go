@@ -115,13 +115,15 @@ const (
 	LateGrant        Anomaly = "late-grant"
 	SlowHandoff      Anomaly = "slow-handoff"
 	Crash            Anomaly = "crash"
+	// UnsafePattern is a way of locking that can break. Only an audit of a capture reports it.
+	UnsafePattern Anomaly = "unsafe-pattern"
 )
 
 // Anomalies lists every anomaly.
 func Anomalies() []Anomaly {
 	return []Anomaly{
 		DoubleHolder, WrongOwnerDelete, WrongOwnerExtend, FalseSuccess, Oversold, Duplicate, StaleFence,
-		NeverFreed, Unavailable, SilentLoss, DroppedLease, Orphan, LateGrant, SlowHandoff, Crash,
+		NeverFreed, Unavailable, SilentLoss, DroppedLease, Orphan, LateGrant, SlowHandoff, Crash, UnsafePattern,
 	}
 }
 

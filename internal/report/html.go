@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/result"
 )
@@ -81,6 +82,7 @@ type resultView struct {
 	// Told are the groups whose stories are open, and Untold the rest.
 	Told, Untold []groupView
 	Sections     []section
+	Families     []familyView
 	// Run is the story of a run that has no finding to tell.
 	Run            *telling
 	Facts          []fact
@@ -141,7 +143,7 @@ func (b *pageBuilder) result(r result.Result, index int, wholeRun bool) *resultV
 		Doubts: doubtsOf(r), DoubtsLead: doubtsLead(r), Sections: sectionsOf(r), Facts: factsOf(r), Funnel: funnelOf(r.Stats), Faults: faultBarsOf(r.Tried),
 	}
 	for _, g := range groupsOf(r) {
-		if isTold(r, g) && !wholeRun {
+		if (isTold(r, g) || g.first().Anomaly == checker.UnsafePattern) && !wholeRun {
 			v.Told = append(v.Told, b.group(g, true, r.Dir))
 			v.Oversold = v.Oversold || excess(r, g.first()) != "" && r.Stats.Sold > fewSales
 		} else {
@@ -155,6 +157,7 @@ func (b *pageBuilder) result(r result.Result, index int, wholeRun bool) *resultV
 			b.wanted = append(b.wanted, wantedStory{finding: result.Finding{History: r.History}, into: v.Run})
 		}
 	}
+	v.Families = familiesOf(r)
 	if len(r.TTLs) > 0 {
 		v.TTLs, v.TTLCharts, v.Work = new(ttlTable(r.TTLs)), ttlCharts(r.TTLs), workOf(r)
 	}

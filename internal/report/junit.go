@@ -102,6 +102,7 @@ func junitCasesOf(r result.Result) []junitCase {
 	p.headline(r)
 	p.doubts(r)
 	p.ttls(r)
+	p.families(r)
 	p.sections(r)
 	p.gap()
 	p.facts(r)

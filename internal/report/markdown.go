@@ -55,6 +55,7 @@ func (m *markdown) result(r result.Result) {
 		}
 	}
 	m.block(after("### Findings that do not fail\n\n", others.String()))
+	m.families(r)
 	for _, s := range sectionsOf(r) {
 		m.section(s)
 	}

@@ -95,6 +95,9 @@ func missedIn(r result.Result) string {
 
 // avoidableIn counts the avoidable warnings that do not fail, as the summary lists them.
 func avoidableIn(r result.Result) string {
+	if r.Locks != nil {
+		return unsafeIn(r)
+	}
 	if n := len(entriesOf(r, isAvoidable)); n > 0 {
 		return count(n, "avoidable warning")
 	}

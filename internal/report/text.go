@@ -66,6 +66,7 @@ func (p *printer) result(r result.Result, ts traces) {
 		p.sections(r)
 	default:
 		p.judged(r, ts)
+		p.families(r)
 		p.sections(r)
 	}
 	if !comparesTTLs(r) {
@@ -219,6 +220,9 @@ func (p *printer) triggers(g group) {
 // brief names a finding that does not fail, with its remedy.
 func (p *printer) brief(f result.Finding) {
 	p.hang("  ", 4, noInk, join(": ", titleOf(f), sentence(f.Summary)))
+	if f.Anomaly == checker.UnsafePattern {
+		p.hang("    ", 4, faint, "Seen: "+f.Command)
+	}
 	if f.Fix != "" {
 		p.hang("    ", 4, faint, "Fix: "+f.Fix)
 	}

@@ -50,6 +50,7 @@ type Result struct {
 	History *history.History `json:"-"`
 	Stats   *Stats           `json:"stats,omitempty"`
 	Seen    *Seen            `json:"seen,omitempty"`
+	Locks   []Family         `json:"locks,omitzero"`
 	Tried   *Tried           `json:"tried,omitempty"`
 	TTLs    []TTLRow         `json:"ttls,omitempty"`
 	// Work is the time that a holder works in the runs of TTLs.

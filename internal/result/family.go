@@ -1,0 +1,45 @@
+package result
+
+import "time"
+
+// A Family is the lock keys of a capture whose names differ only in an id.
+type Family struct {
+	// Pattern has a * for each id, as in lock:order:*.
+	Pattern string `json:"pattern"`
+	DB      int    `json:"db"`
+	Keys    int    `json:"keys"`
+	// Taken, Extended and Released say how that is done, the commonest way first.
+	Taken    []string `json:"taken"`
+	Extended []string `json:"extended"`
+	Released []string `json:"released"`
+	// Unsafe has the cause_id of each of its unsafe patterns.
+	Unsafe []string `json:"unsafe"`
+	// TTL is the commonest, and zero for none.
+	TTL time.Duration `json:"ttl_ns"`
+
+	Grants   int `json:"grants"`
+	Refusals int `json:"refusals"`
+	// Contended counts the grants during which somebody was refused.
+	Contended int `json:"contended"`
+
+	// Ended counts the holds whose length is known. P50, P99 and Longest are of those.
+	Ended   int           `json:"ended"`
+	P50     time.Duration `json:"hold_p50_ns"`
+	P99     time.Duration `json:"hold_p99_ns"`
+	Longest time.Duration `json:"hold_max_ns"`
+	// Holds are those that ended within their TTL. Renewed ones lasted longer and kept their key.
+	Holds   []HoldShare `json:"holds"`
+	Renewed int         `json:"renewed"`
+	// Overran counts the holders that went on after their key expired, and Expired those that were not heard from again.
+	Overran int `json:"overran"`
+	Expired int `json:"expired"`
+
+	// Notes say what the capture leaves open about it.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// A HoldShare counts the holds that lasted less than a percentage of their TTL, and no less than that of the one before.
+type HoldShare struct {
+	UpTo  int `json:"percent_of_ttl"`
+	Holds int `json:"holds"`
+}
