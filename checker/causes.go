@@ -94,6 +94,7 @@ var (
 	causeNoScript          = cause{"no-script-recovery", "the lock does not recover when the server forgets its scripts", "send the script again on NOSCRIPT"}
 	causeNeedsEveryNode    = cause{"needs-every-node", "the lock fails when a minority of the nodes is out of reach", "grant on a majority: ask the nodes in parallel with a short timeout, and count an error as one no"}
 	causeSilent            = cause{"loss-not-signalled", "the lock did not signal the loss", "signal from a local timer that only a confirmed renewal puts back"}
+	causeDeadlineCreeps    = cause{"deadline-creeps", "the signal came a whole lease later for each renewal: the lock's own deadline creeps ahead of the key's", "count the deadline from before each renewal is sent, and not from the last deadline"}
 	causeFalseAlarm        = cause{"loss-after-release", "the lock signalled a loss after its release", "stop the renewal and its timer before releasing"}
 	causeRenewalDied       = cause{"renewal-died", "renewal did not recover from one error reply", fixRetryRenewal}
 	causeNotRenewed        = cause{"not-renewed", "renewal stopped or came too late, with nothing in its way", fixRetryRenewal}

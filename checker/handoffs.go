@@ -49,6 +49,7 @@ func (j *judge) judgeHandoff(q timeline.Queue, freed *timeline.Ownership, taken 
 	for f := range j.FaultsOn(waiter.Client, from, to) {
 		from = max(from, f.Stop)
 	}
+	from = max(from, j.HeldByAnotherThread(waiter.Client, freed.Key, from, to))
 	if to <= timeline.After(from, allowed) || j.BlindAnywhere(from, to) {
 		return
 	}

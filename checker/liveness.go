@@ -157,7 +157,7 @@ func (j *judge) lastObstacle(key timeline.KeyID, who timeline.ClientID, from, to
 	if j.BlindAnywhere(from, to) {
 		return to
 	}
-	last := longAgo
+	last := j.HeldByAnotherThread(who, key, from, to)
 	for _, t := range j.Witness.ByKey[key] {
 		if t.Gone >= from && t.From <= to && !j.cleanedUp(t, who) {
 			last = max(last, min(t.Gone, to))

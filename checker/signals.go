@@ -40,12 +40,32 @@ func (j *judge) judgeSilence(held timeline.PromiseID, rival *timeline.Promise) {
 	if _, cut := j.Losses[held]; cut && (j.Witness == nil || j.Nodes() > 1 && j.NodesHeld(id, j.At[end], j.At[end]) >= j.Majority()) {
 		return
 	}
-	if v := j.report(SilentLoss, Violation, causeSilent, end); v != nil {
+	if v := j.report(SilentLoss, Violation, j.whySilent(&j.Promises[held]), end); v != nil {
 		j.describe(v, l.Key, []timeline.ClientID{l.Client, rival.Owner}, "%s ran for %v after %s was granted %s, and was not told of the loss.",
 			j.Name(l.Client), plain.Duration(ran), j.Name(rival.Owner), j.lockName(l.Key))
 		v.Timed = true
 		v.cite(l.Reply, j.ExpiryOf(&j.Promises[held]), rival.Reply, end, j.FirstFaultOn(l.Client, j.At[l.Reply], j.At[end]))
 	}
+}
+
+// whySilent knows a deadline that creeps by the signal coming a whole lease later for each renewal.
+func (j *judge) whySilent(held *timeline.Promise) cause {
+	l := &j.Leases[held.Lease]
+	if l.Lost == none || j.Witness == nil {
+		return causeSilent
+	}
+	renewals := map[int]int{}
+	for _, id := range j.KeyChanges {
+		if d := j.Detail(id); d.Call == "renew" && j.Reaches(d.Client, l.Client) && j.Events[id].TTL > 0 && l.Reply < id && id < l.Lost {
+			renewals[d.Node]++
+		}
+	}
+	n, ttl := renewals[1]/j.Header.KeysPerNode, j.TTL(l)
+	credited := time.Duration(n+1) * ttl
+	if off := (j.At[l.Lost] - j.At[l.Reply] - credited).Abs(); n > 2 && off < ttl+credited/10 {
+		return causeDeadlineCreeps
+	}
+	return causeSilent
 }
 
 func (j *judge) judgeRenewal(held, rival *timeline.Promise) {
@@ -65,7 +85,7 @@ func (j *judge) judgeRenewal(held, rival *timeline.Promise) {
 	if expired <= j.Nodes()-j.Majority() {
 		return
 	}
-	severity, why, culprit := j.whyDropped(l, j.Detail(key.Set).Sent, key.Safe)
+	severity, why, culprit := j.whyDropped(l, j.Detail(key.Set), key.Safe)
 	if severity == "" {
 		return
 	}
@@ -84,13 +104,18 @@ func (j *judge) judgeRenewal(held, rival *timeline.Promise) {
 
 // whyDropped weighs what a lock met between its last renewal and its key's
 // expiry. The severity is empty if no lock could be expected to renew through that.
-func (j *judge) whyDropped(l *timeline.Lease, from, to time.Duration) (Severity, cause, timeline.EventID) {
+func (j *judge) whyDropped(l *timeline.Lease, last *history.Detail, to time.Duration) (Severity, cause, timeline.EventID) {
+	from := last.Sent
 	var refusal, lag *timeline.Fault
 	var delay time.Duration
+	delays := map[int]time.Duration{}
 	for f := range j.FaultsOn(l.Client, from, to) {
 		switch {
 		case f.Effect == nemesis.Delays:
-			lag, delay = cmp.Or(lag, f), delay+f.Delay
+			delays[f.Node] += f.Delay
+			lag, delay = cmp.Or(lag, f), max(delay, delays[f.Node])
+		case f.Fault == string(nemesis.HoldReply) && f.Call == "release" && f.Client != j.Name(l.Client) && f.Stop < from+j.TTL(l)/4:
+			// Another thread's release was over before a renewal was due.
 		case f.Effect != nemesis.RefusesCommand && f.Effect != nemesis.ForgetsScripts:
 			return "", cause{}, none
 		case refusal == nil:
@@ -101,6 +126,10 @@ func (j *judge) whyDropped(l *timeline.Lease, from, to time.Duration) (Severity,
 	}
 	tolerable := j.TTL(l) / 10
 	switch {
+	case lag != nil && delay < tolerable && refusal == nil && last.Call == "renew" && lag.Start < from &&
+		!j.troubled(l.Client, from, to, delay+tolerable) && !j.wasStopped(l.Client, from, to):
+		// It had renewed under this lag, so it was not caught out once: it lost ground.
+		return Violation, causeRenewalLags, lag.Event
 	case lag != nil && delay < tolerable:
 		return Warning, causeRenewalLags, lag.Event
 	case lag != nil || j.troubled(l.Client, from, to, tolerable):
@@ -120,7 +149,7 @@ func (j *judge) resumed(who timeline.ClientID, expiry time.Duration) bool {
 	renewal := func(id timeline.EventID) bool { return j.Detail(id).Call == "renew" }
 	return slices.ContainsFunc(j.KeyChanges, renewal) && slices.ContainsFunc(j.Commands, func(id timeline.EventID) bool {
 		d := j.Detail(id)
-		return renewal(id) && d.Client == j.Name(who) && d.Sent > expiry && d.Sent < timeline.After(expiry, maxOutage(j.Header.TTL))
+		return renewal(id) && j.Reaches(d.Client, who) && d.Sent > expiry && d.Sent < timeline.After(expiry, maxOutage(j.Header.TTL))
 	})
 }
 
@@ -131,7 +160,7 @@ func (j *judge) troubled(who timeline.ClientID, from, to, tolerable time.Duratio
 	first := sort.Search(len(j.Commands), func(i int) bool { return j.At[j.Commands[i]] >= from })
 	for _, id := range j.Commands[first:] {
 		e, d := &j.Events[id], j.Detail(id)
-		if d.Client != j.Name(who) || d.Node == history.Store || d.Sent < from || d.Sent > to {
+		if !j.Reaches(d.Client, who) || d.Node == history.Store || d.Sent < from || d.Sent > to {
 			continue
 		}
 		if e.Type == history.Fail && nemesis.Kind(d.Fault).Traits().Effect == nemesis.RefusesCommand {

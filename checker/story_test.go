@@ -19,9 +19,9 @@ import (
 //	A acquire 0-1 ok until=160    a call; "5-" never completes, and a fourth word such as sold-out is its error
 //	                              (ttl= is on its invoke, and got= is a TTL on its completion)
 //	A lost 40                     one event of a client
-//	key created 3 by=A.acquire.A1 a key change: client, call and lease; forwarded=, sent=, node=, ttl=, id=, name=
+//	key created 3 by=A.acquire.A1 a key change: client, call and lease; forwarded=, sent=, node=, ttl=, id=, name=, and guessed
 //	command 3 by=A.release id=2   a command: text= (with commas for spaces), reply=, position=, node=, sent=, forwarded=, and ok or info
-//	fault restart 10-20 node=1    a fault: client=, delay=, id=
+//	fault restart 10-20 node=1    a fault: client=, delay=, offset=, id=
 //	heal 500
 //	stall 600-900
 //
@@ -99,7 +99,7 @@ func storyEvents(words []string, options map[string]string, acquires map[string]
 		d.Forwarded, d.Sent = millis(cmp.Or(options["forwarded"], words[1])), millis(cmp.Or(options["sent"], words[1]))
 	case "key":
 		e.F, e.Time, e.Lease, e.Detail = history.KeyChange, millis(words[2]), by[2], d
-		d.Change, d.RedisKey = history.Change(words[1]), options["name"]
+		d.Change, d.RedisKey, d.Guessed = history.Change(words[1]), options["name"], words[3] == "guessed"
 		if d.Client != "" {
 			d.Forwarded = millis(cmp.Or(options["forwarded"], words[2]))
 			d.Sent = millis(cmp.Or(options["sent"], options["forwarded"], words[2]))
@@ -111,6 +111,7 @@ func storyEvents(words []string, options map[string]string, acquires map[string]
 		from, to, _ := strings.Cut(words[2], "-")
 		e.F, e.Type, e.Time, e.Detail = history.Fault, history.Invoke, millis(from), d
 		d.Fault, d.Client, d.Node, d.Delay = words[1], options["client"], number(options["node"]), millis(options["delay"])
+		d.Offset = millis(options["offset"])
 		d.Number, d.LosesData = number(from), slices.Contains([]string{"restart", "failover", "evict", "clock-jump"}, d.Fault)
 		if words[3] == "unfired" {
 			e.Type = history.Fail

@@ -70,6 +70,9 @@ func (j *judge) whyNoKey(c timeline.LeaseCall, nodes int) (cause, timeline.Event
 	case op == history.Extend:
 		return causeEmptyExtend, last
 	}
+	if j.besideAnotherThread(c) {
+		return causeOneOwner, last
+	}
 	return causeNoKey, last
 }
 

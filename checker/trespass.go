@@ -67,8 +67,12 @@ func (j *judge) whyForeignWrite(id timeline.EventID, t *timeline.Ownership) caus
 		return causeEarlierAttempt
 	case who == t.Owner && !unchecked:
 		return causeEarlierLease
+	case p.Call == "acquire" && j.Header.Threads && p.sameToken && !p.unconditional:
+		return causeOneOwner
 	case p.Call == "acquire":
 		return p.whyInAcquire()
+	case j.Header.Threads && p.sameToken && !unchecked:
+		return j.whyThreadsMatch(id, t)
 	case p.watched:
 		return causeWatchFailed
 	case p.sawKey:

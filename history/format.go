@@ -11,6 +11,7 @@ const newestVersion = 2
 // is listed here. The header alone decides, as it is written before the events.
 func (h Header) version() int {
 	switch {
+	case h.Threads, h.ClientClocks:
 	case h.Topology != "":
 	case h.Skew != 0:
 	default:

@@ -24,7 +24,7 @@ func (h *History) Hash() string {
 }
 
 func appendHeader(b []byte, h *Header) []byte {
-	b = append(b, bits(h.Stock != nil, h.Renews, h.SignalsLoss, h.FencedStore, h.ForgetsOrders))
+	b = append(b, bits(h.Stock != nil, h.Renews, h.SignalsLoss, h.FencedStore, h.ForgetsOrders, h.Threads, h.ClientClocks))
 	if h.Stock != nil {
 		b = appendNumbers(b, *h.Stock)
 	}
@@ -52,7 +52,10 @@ func appendEvent(b []byte, e *Event) []byte {
 		b = appendNumbers(b, int64(d.ID), int64(d.Node), int64(d.Nth), int64(d.Position), int64(d.Number),
 			int64(d.Sent), int64(d.Forwarded), int64(d.Delay))
 		b = appendStrings(b, d.Client, d.Call, d.RedisKey, string(d.Change), d.Fault)
-		b = append(b, bits(d.LosesData))
+		b = append(b, bits(d.LosesData, d.Guessed))
+		if d.Offset != 0 {
+			b = appendNumbers(b, int64(d.Offset))
+		}
 	}
 	return b
 }

@@ -35,6 +35,8 @@ type headerLine struct {
 	SignalsLoss   bool   `json:"signals_loss,omitzero"`
 	FencedStore   bool   `json:"fenced_store,omitzero"`
 	ForgetsOrders bool   `json:"forgets_orders,omitzero"`
+	Threads       bool   `json:"threads,omitzero"`
+	ClientClocks  bool   `json:"client_clocks,omitzero"`
 }
 
 // millis is a duration that a file has in milliseconds.
@@ -46,6 +48,7 @@ func lineOf(h Header) headerLine {
 		Lock: h.Lock, Scenario: h.Scenario, Engine: h.Engine, Server: h.Server, Seed: h.Seed,
 		KeysPerNode: h.KeysPerNode, Renews: h.Renews, SignalsLoss: h.SignalsLoss,
 		FencedStore: h.FencedStore, ForgetsOrders: h.ForgetsOrders, Topology: h.Topology,
+		Threads: h.Threads, ClientClocks: h.ClientClocks,
 	}
 }
 
@@ -55,6 +58,7 @@ func (l headerLine) header() Header {
 		Lock: l.Lock, Scenario: l.Scenario, Engine: l.Engine, Server: l.Server, Seed: l.Seed,
 		KeysPerNode: l.KeysPerNode, Renews: l.Renews, SignalsLoss: l.SignalsLoss,
 		FencedStore: l.FencedStore, ForgetsOrders: l.ForgetsOrders, Topology: l.Topology,
+		Threads: l.Threads, ClientClocks: l.ClientClocks,
 	}
 }
 

@@ -43,6 +43,10 @@ type Header struct {
 	FencedStore bool
 	// ForgetsOrders says that the workload keeps no record of finished orders.
 	ForgetsOrders bool
+	// Threads says that the clients, all but the probe, are threads of one process.
+	Threads bool
+	// ClientClocks says that a fault may move a client's wall clock.
+	ClientClocks bool
 }
 
 // An Event is one line of a history.
@@ -154,6 +158,8 @@ type Detail struct {
 	// and for a script that the server did not know.
 	Nth      int `json:"nth,omitempty"`
 	Position int `json:"position,omitempty"`
+	// Guessed says that several threads were in calls, so that another may have sent the command.
+	Guessed bool `json:"guessed,omitempty"`
 	// Sent is when the command left the client. Forwarded is when the tap
 	// passed it on, or zero if it never did. A KeyChange took effect between
 	// Forwarded and the event's Time; it has no Forwarded without a Client.
@@ -177,6 +183,8 @@ type Detail struct {
 	Number int    `json:"number,omitempty"`
 	// Delay is the most that a latency fault adds to a round trip, or the length of a stall.
 	Delay time.Duration `json:"delay,omitempty"`
+	// Offset is how far a fault moves a client's wall clock, and negative for backwards.
+	Offset time.Duration `json:"offset,omitempty"`
 	// LosesData marks a server fault that may make the node forget keys.
 	LosesData bool `json:"loses_data,omitempty"`
 }

@@ -37,6 +37,7 @@ func own(env Env, build func([]redis.UniversalClient, time.Duration) (*Mutex, er
 	if o.Mutex, err = build(o.clients, env.TTL); err != nil {
 		return nil, errors.Join(err, o.Close())
 	}
+	o.wall = env.Now
 	return o, nil
 }
 

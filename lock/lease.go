@@ -25,6 +25,14 @@ type lease struct {
 // Until is the TTL counted from before the latest successful request, less a
 // hundredth for clock drift and the millisecond to which Redis keeps time.
 func (l *lease) Until() time.Time {
+	if l.wall != nil {
+		return l.wall().Add(time.Until(l.ends()))
+	}
+	return l.ends()
+}
+
+// ends is Until on the monotonic clock, which is the only one that the lock relies on.
+func (l *lease) ends() time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.until
@@ -32,11 +40,11 @@ func (l *lease) Until() time.Time {
 
 // Extend succeeds only if Redis agrees before Until, so that a hold has no gaps.
 func (l *lease) Extend(ctx context.Context) error {
-	if l.isOver() || passed(l.Until()) {
+	if l.isOver() || passed(l.ends()) {
 		return ErrNotHeld
 	}
 	start := time.Now()
-	votes := l.ask(ctx, l.Until(), l.expireIfOwner)
+	votes := l.ask(ctx, l.ends(), l.expireIfOwner)
 	err := l.held(votes)
 
 	l.mu.Lock()

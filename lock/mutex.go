@@ -27,6 +27,8 @@ type Mutex struct {
 	claim func(*lease, context.Context, redis.UniversalClient) error
 	// grant gives a lease that has been won its public form.
 	grant func(*lease) Lease
+	// wall is the clock on which a lease states its deadline, if that is not time.Now.
+	wall func() time.Time
 }
 
 const (

@@ -45,7 +45,7 @@ func watch(l *lease) Lease {
 
 func (r *renewingLease) renew(ctx context.Context, period time.Duration) {
 	// Renewals are timed by what is left of the lease, so that lag does not add up.
-	due := func() time.Duration { return time.Until(r.Until()) - (r.ttl - period) }
+	due := func() time.Duration { return time.Until(r.ends()) - (r.ttl - period) }
 	retry := period / 4
 	for pause := due(); sleep(ctx, pause) == nil; {
 		attempt, cancel := context.WithTimeout(ctx, period)
@@ -59,7 +59,7 @@ func (r *renewingLease) renew(ctx context.Context, period time.Duration) {
 }
 
 func (r *renewingLease) awaitDeadline(ctx context.Context) {
-	for sleep(ctx, time.Until(r.Until())) == nil {
+	for sleep(ctx, time.Until(r.ends())) == nil {
 		if r.ranOut() {
 			r.signalLoss()
 		}

@@ -62,7 +62,9 @@ func newVerifier(t *testing.T, factory lock.Factory, options []Option) *verifier
 		}
 	}
 	logging.Disable()
-	return &verifier{config: c, runner: run.New(live.Config{}, workerArgs...), lock: run.InProcess(t.Name(), factory)}
+	l := run.InProcess(t.Name(), factory)
+	l.Threads, l.Clock = c.threads, c.clock
+	return &verifier{config: c, runner: run.New(live.Config{}, workerArgs...), lock: l}
 }
 
 func (v *verifier) close(t *testing.T) {

@@ -14,8 +14,9 @@ import (
 )
 
 type config struct {
-	options search.Options
-	dir     outdir.Dir
+	options        search.Options
+	dir            outdir.Dir
+	threads, clock bool
 }
 
 // An Option changes what [Verify] or [Run] does.
@@ -43,6 +44,13 @@ func Nodes(n int) Option {
 func Topology(t nemesis.Topology) Option {
 	return func(c *config) error { return c.options.Topology.UnmarshalText([]byte(t)) }
 }
+
+// Threads says that goroutines may share one [lock.Locker], and has the search make them rivals.
+func Threads() Option { return set(func(c *config) { c.threads = true }) }
+
+// Clock says that the lock reads the wall clock from [lock.Env.Now] and states its
+// deadlines on it, and has the search offset and step that clock.
+func Clock() Option { return set(func(c *config) { c.clock = true }) }
 
 // TTL tries only this lease. Otherwise it is 250 ms, and 10 s too in the simulator.
 func TTL(ttl time.Duration) Option { return set(func(c *config) { c.options.TTL = ttl }) }

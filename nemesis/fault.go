@@ -44,6 +44,9 @@ type Fault struct {
 	Stream Stream    `yaml:"stream,omitempty"`
 	By     span.Span `yaml:"by,omitempty"`
 	Error  string    `yaml:"error,omitempty"`
+	// Ahead or Behind is how far a client's wall clock is moved.
+	Ahead  span.Span `yaml:"ahead,omitempty"`
+	Behind span.Span `yaml:"behind,omitempty"`
 
 	// Optional says that the run still counts if the fault never fires.
 	Optional bool `yaml:"optional,omitempty"`
@@ -78,11 +81,13 @@ type End string
 
 // The ends.
 const (
-	Expired       End = "expired"
-	RivalGranted  End = "rival-granted"
-	RivalReleased End = "rival-released"
-	SelfGranted   End = "self-granted"
-	SelfReleased  End = "self-released"
+	Expired        End = "expired"
+	RivalGranted   End = "rival-granted"
+	RivalReleased  End = "rival-released"
+	SelfGranted    End = "self-granted"
+	SelfReleased   End = "self-released"
+	HolderReleased End = "holder-released"
+	Lost           End = "lost"
 )
 
 // UnmarshalText accepts only a known end.
@@ -90,7 +95,7 @@ func (e *End) UnmarshalText(text []byte) (err error) {
 	if len(text) > 0 && '0' <= text[0] && text[0] <= '9' {
 		return errors.New(`until takes an event, such as rival-granted; a length of time goes in "for"`)
 	}
-	*e, err = suggest.OneOf("end", string(text), Expired, RivalGranted, RivalReleased, SelfGranted, SelfReleased)
+	*e, err = suggest.OneOf("end", string(text), Expired, RivalGranted, RivalReleased, SelfGranted, SelfReleased, HolderReleased, Lost)
 	return err
 }
 

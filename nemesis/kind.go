@@ -19,9 +19,10 @@ const (
 	DropReply   Kind = "drop-reply"
 	HoldReply   Kind = "hold-reply"
 
-	Pause  Kind = "pause"
-	Crash  Kind = "crash"
-	Cancel Kind = "cancel"
+	Pause       Kind = "pause"
+	Crash       Kind = "crash"
+	Cancel      Kind = "cancel"
+	ClientClock Kind = "client-clock"
 
 	Partition Kind = "partition"
 	BlackHole Kind = "black-hole"
@@ -66,6 +67,10 @@ var table = []Traits{
 	{Kind: Pause, Target: OnClient, Effect: PausesClient, Ending: WhenExpired, Words: "client paused", Needs: NeedsPause},
 	{Kind: Crash, Target: OnClient, Effect: KillsClient, Words: "client crashed"},
 	{Kind: Cancel, Target: OnClient, Words: "call cancelled", Needs: NeedsCancel, DuringCall: true},
+	{
+		Kind: ClientClock, Target: OnClient, Effect: MovesClock, Words: "client's clock set", Needs: NeedsClock, requires: withOffset,
+		draw: func(f *Fault, d dice) { *[]*span.Span{&f.Ahead, &f.Behind}[d.IntN(2)] = d.leases(0.2, 3) },
+	},
 
 	{Kind: Partition, Target: OnLink, Ending: WhenHealed, Words: "partitioned", Samples: []Fault{{For: pastLease}}},
 	{

@@ -71,6 +71,8 @@ const (
 	EvictsKeys
 	ExpiresKeys
 	ReplacesServer
+	// MovesClock changes what a client's wall clock reads, and none of its timers.
+	MovesClock
 )
 
 // A Need is something that not every lock or engine can do.
@@ -80,6 +82,7 @@ type Need string
 const (
 	NeedsPause   Need = "pause"
 	NeedsCancel  Need = "cancel"
+	NeedsClock   Need = "clock"
 	NeedsReplica Need = "replica"
 
 	NeedsTopology Need = "topology"
@@ -97,4 +100,5 @@ const (
 	withStream
 	withBy
 	withError
+	withOffset
 )

@@ -81,6 +81,7 @@ func (f Fault) wrongParameter(t Traits) string {
 		{withStream, f.Stream != "", `needs a "stream"`, `takes no "stream"`},
 		{withBy, !f.By.IsZero(), `needs "by"`, `takes no "by"`},
 		{withError, f.Error != "", `needs an "error"`, `takes no "error"`},
+		{withOffset, !f.Ahead.IsZero() || !f.Behind.IsZero(), `needs "ahead" or "behind"`, `takes no "ahead" or "behind"`},
 	} {
 		switch {
 		case !p.given && t.requires&p.which != 0:
@@ -88,6 +89,9 @@ func (f Fault) wrongParameter(t Traits) string {
 		case p.given && (t.requires|t.takes)&p.which == 0:
 			return p.surplus
 		}
+	}
+	if !f.Ahead.IsZero() && !f.Behind.IsZero() {
+		return `takes "ahead" or "behind", not both`
 	}
 	if strings.ContainsAny(f.Error, "\r\n") {
 		return `needs an "error" of one line`

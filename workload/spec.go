@@ -24,6 +24,8 @@ type Spec struct {
 	Fenced bool `yaml:"fenced,omitempty"`
 	// Remember makes the store keep a record of finished orders.
 	Remember bool `yaml:"remember,omitempty"`
+	// Threads makes the clients threads of one process, which share its lock object and its connections.
+	Threads bool `yaml:"threads,omitempty"`
 }
 
 // Contention is many clients that acquire, work, sometimes extend, and release.
@@ -170,6 +172,11 @@ func (s Spec) UsesStore() bool {
 // Extends reports whether the workload needs a lock that can extend.
 func (s Spec) Extends() bool {
 	return s.Script.has(func(step Step) bool { return step.Verb == Extend })
+}
+
+// Awaits reports whether a step of the script waits for the cue.
+func (s Spec) Awaits(cue Cue) bool {
+	return s.Script.has(func(step Step) bool { return step.Cue == cue })
 }
 
 // Work is the distribution of work times. It is zero for a script.

@@ -52,7 +52,7 @@ func (s Script) MarshalYAML() (any, error) {
 // A Step is one thing that a client does, such as "work 1s" or "after A acquires".
 type Step struct {
 	Verb Verb
-	// For is the length of Work, or how long Wait and Poll go on.
+	// For is the length of Work, or how long Wait, Poll and Watch go on.
 	For span.Span
 	// Name is the client that After watches, or the order that Process handles.
 	Name string
@@ -65,7 +65,7 @@ type Verb string
 
 // The verbs. Acquire asks once, Wait uses the lock's own way of waiting, and
 // Poll asks again and again; a client that has a lease leaves out those two. Extend, Release, Buy and Process are left out by
-// a client that was not granted the lock; so is Work, but not Sleep.
+// a client that was not granted the lock; so is Work, but not Sleep. Watch is Work that ends when the lock signals a loss.
 const (
 	Acquire Verb = "acquire"
 	Wait    Verb = "wait"
@@ -73,17 +73,20 @@ const (
 	Extend  Verb = "extend"
 	Release Verb = "release"
 	Work    Verb = "work"
+	Watch   Verb = "watch"
 	Sleep   Verb = "sleep"
 	Buy     Verb = "buy"
 	Process Verb = "process"
 	After   Verb = "after"
 )
 
+func (v Verb) needsLength() bool { return v == Work || v == Watch || v == Sleep }
+
 // A Cue is something that a client has done. A step that it leaves out or gives
 // up on counts too, and a client that has finished gives every cue.
 type Cue string
 
-// The cues. Fault belongs to no client: the first fault has fired.
+// The cues. Fault and Faults belong to no client: the first fault has fired, or every fault has.
 const (
 	Acquires  Cue = "acquires"
 	IsRefused Cue = "is refused"
@@ -93,13 +96,17 @@ const (
 	Buys      Cue = "buys"
 	Finishes  Cue = "finishes"
 	Fault     Cue = "fault"
+	Faults    Cue = "faults"
 )
+
+// OnFaults reports whether the cue is given by the faults, and by no client.
+func (c Cue) OnFaults() bool { return c == Fault || c == Faults }
 
 var clientCues = []Cue{Acquires, IsRefused, Extends, Releases, Reads, Buys, Finishes}
 
 func (s Step) String() string {
 	words := []string{string(s.Verb), s.Name, string(s.Cue)}
-	if !s.For.IsZero() || s.Verb == Work || s.Verb == Sleep {
+	if !s.For.IsZero() || s.Verb.needsLength() {
 		words = append(words, s.For.String())
 	}
 	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " ")
@@ -112,7 +119,7 @@ func (s Step) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 func (s *Step) UnmarshalText(text []byte) (err error) {
 	first, rest, _ := strings.Cut(strings.Join(strings.Fields(string(text)), " "), " ")
 	*s = Step{}
-	if s.Verb, err = suggest.OneOf("step", first, Acquire, Wait, Poll, Extend, Release, Work, Sleep, Buy, Process, After); err != nil {
+	if s.Verb, err = suggest.OneOf("step", first, Acquire, Wait, Poll, Extend, Release, Work, Watch, Sleep, Buy, Process, After); err != nil {
 		return err
 	}
 	switch s.Verb {
@@ -122,10 +129,10 @@ func (s *Step) UnmarshalText(text []byte) (err error) {
 		if s.Name = rest; rest == "" {
 			return fmt.Errorf(`%s needs an order, as in "process order-1"`, s.Verb)
 		}
-	case Work, Sleep, Wait, Poll:
+	case Work, Watch, Sleep, Wait, Poll:
 		if rest != "" {
 			s.For, err = span.Parse(rest)
-		} else if s.Verb == Work || s.Verb == Sleep {
+		} else if s.Verb.needsLength() {
 			err = fmt.Errorf(`%[1]s needs a duration, as in "%[1]s 100ms"`, s.Verb)
 		}
 	default:
@@ -137,8 +144,8 @@ func (s *Step) UnmarshalText(text []byte) (err error) {
 }
 
 func (s *Step) parseCue(text string) error {
-	if strings.EqualFold(text, string(Fault)) {
-		s.Cue = Fault
+	if cue := Cue(strings.ToLower(text)); cue.OnFaults() {
+		s.Cue = cue
 		return nil
 	}
 	for _, cue := range clientCues {

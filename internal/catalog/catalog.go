@@ -28,6 +28,8 @@ type Lock struct {
 	Nodes int
 	// Quorum says that it can use several servers.
 	Quorum bool
+	// Threads and Clock say that a search shares it between goroutines, and moves its wall clock.
+	Threads, Clock bool
 	// Flaw is the violation that a flawed lock was written to have, and empty for any other.
 	Flaw checker.Anomaly
 }
@@ -38,14 +40,18 @@ const quorumNodes = 5
 func All() []Lock {
 	badQuorum := flawedLock("bad-quorum", flawed.BadQuorum, checker.DoubleHolder, "takes a yes from a minority of its servers")
 	badQuorum.Nodes, badQuorum.Quorum = quorumNodes, true
+	tokenInField := flawedLock("token-in-field", flawed.TokenInField, checker.WrongOwnerDelete, "keeps the token in a field that threads share")
+	processToken := flawedLock("process-token", flawed.ProcessToken, checker.WrongOwnerDelete, "has one token for all threads of a process")
+	getSet := flawedLock("setnx-getset", flawed.SetNXGetSet, checker.DoubleHolder, "takes over by a deadline that another client's clock wrote")
+	tokenInField.Threads, processToken.Threads, getSet.Clock = true, true, true
 	return []Lock{
-		{Name: "reference", Factory: lock.Reference, Nodes: 1, About: "SET NX PX with a random token; compare-and-delete in Lua"},
-		{Name: "renewing", Factory: lock.Renewing, Nodes: 1, About: "the reference lock with a watchdog that renews it and signals a loss"},
-		{Name: "fenced", Factory: lock.Fenced, Nodes: 1, About: "the reference lock with a fencing token for each grant"},
-		{Name: "redlock", Factory: lock.Redlock, Nodes: quorumNodes, Quorum: true, About: "the reference lock on a majority of independent servers"},
+		{Name: "reference", Factory: lock.Reference, Nodes: 1, Threads: true, Clock: true, About: "SET NX PX with a random token; compare-and-delete in Lua"},
+		{Name: "renewing", Factory: lock.Renewing, Nodes: 1, Threads: true, Clock: true, About: "the reference lock with a watchdog that renews it and signals a loss"},
+		{Name: "fenced", Factory: lock.Fenced, Nodes: 1, Threads: true, Clock: true, About: "the reference lock with a fencing token for each grant"},
+		{Name: "redlock", Factory: lock.Redlock, Nodes: quorumNodes, Quorum: true, Threads: true, Clock: true, About: "the reference lock on a majority of independent servers"},
 
-		{Name: "redsync", Version: version(linked(), redsyncModule), Factory: newRedsync, Nodes: 1, Quorum: true, About: "go-redsync/redsync, unmodified"},
-		{Name: "redislock", Version: version(linked(), redislockModule), Factory: newRedislock, Nodes: 1, About: "bsm/redislock, unmodified"},
+		{Name: "redsync", Version: version(linked(), redsyncModule), Factory: newRedsync, Nodes: 1, Threads: true, Quorum: true, About: "go-redsync/redsync, unmodified"},
+		{Name: "redislock", Version: version(linked(), redislockModule), Factory: newRedislock, Nodes: 1, Threads: true, About: "bsm/redislock, unmodified"},
 
 		flawedLock("none", flawed.None, checker.DoubleHolder, "no lock at all"),
 		flawedLock("get-then-set", flawed.GetThenSet, checker.DoubleHolder, "looks with GET, then takes the lock with SET"),
@@ -59,7 +65,8 @@ func All() []Lock {
 		flawedLock("late-deadline", flawed.LateDeadline, checker.DoubleHolder, "counts the lease from the reply"),
 		flawedLock("silent-watchdog", flawed.SilentWatchdog, checker.SilentLoss, "does not signal a loss when it is cut off"),
 		flawedLock("leaky-watchdog", flawed.LeakyWatchdog, checker.NeverFreed, "goes on renewing after a cancelled or failed call"),
-		badQuorum,
+		flawedLock("creeping-watchdog", flawed.CreepingWatchdog, checker.SilentLoss, "adds a TTL to its last deadline at each renewal"),
+		badQuorum, tokenInField, processToken, getSet,
 	}
 }
 

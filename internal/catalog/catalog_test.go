@@ -20,7 +20,7 @@ import (
 const ttl = time.Minute
 
 func open(t testing.TB, l Lock, addrs []string) lock.Locker {
-	env := lock.Env{TTL: ttl}
+	env := lock.Env{TTL: ttl, Now: time.Now}
 	for _, addr := range addrs {
 		env.Nodes = append(env.Nodes, lock.Node{Addr: addr, Options: &redis.Options{Addr: addr, ContextTimeoutEnabled: true}})
 	}
@@ -57,9 +57,15 @@ func TestEveryLockTakesTurns(t *testing.T) {
 		require.NoError(t, err)
 		_, err = b.TryAcquire(ctx, "x")
 		require.ErrorIs(t, err, lock.ErrBusy)
-		require.NoError(t, first.(lock.Extender).Extend(ctx))
+		extender, extends := first.(lock.Extender)
+		require.Equal(t, !strings.HasSuffix(t.Name(), "setnx-getset"), extends)
+		if extends {
+			require.NoError(t, extender.Extend(ctx))
+		}
 		require.NoError(t, first.Release(ctx))
-		require.ErrorIs(t, first.(lock.Extender).Extend(ctx), lock.ErrNotHeld)
+		if extends {
+			require.ErrorIs(t, extender.Extend(ctx), lock.ErrNotHeld)
+		}
 		require.ErrorIs(t, first.Release(ctx), lock.ErrNotHeld)
 
 		second, err := b.(lock.Waiter).Acquire(ctx, "x")
@@ -77,7 +83,11 @@ func TestAFailureIsNotARefusal(t *testing.T) {
 			server.SetError("ERR out of order")
 		}
 		_, err = b.TryAcquire(ctx, "y")
-		for _, err := range []error{err, held.(lock.Extender).Extend(ctx), held.Release(ctx)} {
+		errs := []error{err}
+		if extender, ok := held.(lock.Extender); ok {
+			errs = append(errs, extender.Extend(ctx))
+		}
+		for _, err := range append(errs, held.Release(ctx)) {
 			require.ErrorContains(t, err, "out of order")
 			assert.NotErrorIs(t, err, lock.ErrBusy)
 			assert.NotErrorIs(t, err, lock.ErrNotHeld)

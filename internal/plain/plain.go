@@ -53,3 +53,11 @@ func Duration(d time.Duration) string {
 	}
 	return d.Round(unit).String()
 }
+
+// Offset words how far a clock is out, as in "2 s ahead" or "2 s behind".
+func Offset(d time.Duration) string {
+	if d < 0 {
+		return Duration(-d) + " behind"
+	}
+	return Duration(d) + " ahead"
+}

@@ -1,6 +1,9 @@
 package rig
 
-import "github.com/lockrig/lockrig/nemesis"
+import (
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/workload"
+)
 
 // The methods of this file pass between the clients and the injector, which do not know each other.
 
@@ -9,18 +12,24 @@ func (r *rig) BeginCall(client, call, key, lease string) {
 }
 
 func (r *rig) EndCall(client string) {
-	p := r.byName[client]
-	p.wire.End()
+	t := r.byName[client]
+	t.wire.End()
 	// Noted here as well, so that a dead process's client takes no further step.
-	r.noteFailure(p)
+	r.noteFailure(t.process)
 }
 
 func (r *rig) AtWork(client, key string, nth int) { r.injector.AtWork(client, key, nth) }
 func (r *rig) Finished(client string)             { r.injector.Finished(client) }
-func (r *rig) Faulted() bool                      { return r.noFaultComing || r.injector.Fired() }
 func (r *rig) Settling() bool                     { return r.injector.Busy() }
 func (r *rig) EndFaults() bool                    { return r.injector.EndActive() }
 func (r *rig) Cancel(client string)               { r.byName[client].client.Cancel() }
+
+func (r *rig) Faulted(all bool) bool {
+	return r.noFaultComing || r.injector.AllFired() || !all && r.injector.Fired()
+}
+
+// awaitsFault reports whether a client may be waiting for a fault that has not fired.
+func (r *rig) awaitsFault() bool { return !r.Faulted(r.Scenario.Workload.Awaits(workload.Faults)) }
 
 func (r *rig) AwaitLanding(client string) {
 	resume := r.byName[client].client.Pause()

@@ -108,10 +108,7 @@ func (r *rig) forget(node int) {
 
 // addToxics adds a link fault's toxics, and returns the way to take them off.
 func (r *rig) addToxics(f nemesis.Fault, nodes []int) (undo func(undone func())) {
-	clients := []string{f.Client}
-	if f.Client == "" {
-		clients = r.Scenario.Workload.Clients()
-	}
+	clients := r.linksOf(f.Client)
 	var removers []func() error
 	r.job(f, func() error {
 		for _, client := range clients {

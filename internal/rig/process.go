@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -10,23 +11,93 @@ import (
 	"github.com/lockrig/lockrig/internal/rig/tap"
 	"github.com/lockrig/lockrig/internal/subject"
 	"github.com/lockrig/lockrig/lock"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // startLimit is for a Go lock whose factory hangs. An adapter's own limit comes sooner, and quotes its log.
 const startLimit = 4 * time.Minute
 
-// A process is one instance of the subject, with its links and the client that calls it.
+// A process is one instance of the subject, with its links and the clients that call it.
 type process struct {
+	// name is that of its first thread.
 	name string
 	wire *tap.Client
 	// env has its links.
-	env    lock.Env
-	store  *lock.Node
-	client *client.Client
+	env     lock.Env
+	store   *lock.Node
+	threads []*thread
 	// subject is nil until the process has started, and stays so if it could not.
 	subject subject.Process
 	ready   bool
 	paused  int
+	clock   clock
+}
+
+// A thread is one client of the workload.
+type thread struct {
+	name    string
+	process *process
+	wire    *tap.Thread
+	// client is nil until its process is started.
+	client *client.Client
+}
+
+// addProcess adds a process with a thread for each name.
+func (r *rig) addProcess(names ...string) {
+	p := &process{name: names[0], wire: r.tap.Client(names[0])}
+	for _, name := range names {
+		r.byName[name] = &thread{name: name, process: p, wire: p.wire.Thread(name)}
+		p.threads = append(p.threads, r.byName[name])
+	}
+	r.processes = append(r.processes, p)
+}
+
+func (r *rig) addProcesses() {
+	names := r.Scenario.Workload.Clients()
+	threadsEach := 1
+	if r.Scenario.Workload.Threads {
+		threadsEach = len(names)
+	}
+	for together := range slices.Chunk(names, threadsEach) {
+		r.addProcess(together...)
+	}
+	r.addProcess(workload.Probe)
+}
+
+// linksOf names the processes whose links a fault on the client hits, which are all but the probe if it is empty.
+func (r *rig) linksOf(client string) (names []string) {
+	if client != "" {
+		return []string{r.byName[client].process.name}
+	}
+	for _, p := range r.processes[:len(r.processes)-1] {
+		names = append(names, p.name)
+	}
+	return names
+}
+
+// endClients needs the loop's lock.
+func (p *process) endClients() {
+	for _, t := range p.threads {
+		if t.client != nil {
+			t.client.Crash()
+		}
+	}
+}
+
+// closeProcess comes when the run is over and its connections are cut.
+func (r *rig) closeProcess(p *process) {
+	var unreleased []lock.Lease
+	for _, t := range p.threads {
+		if t.client != nil {
+			unreleased = append(unreleased, t.client.Close()...)
+		}
+	}
+	var started subject.Process
+	if r.loop.Do(func() { started = p.subject }); started != nil {
+		ended, end := context.WithCancel(r.ctx)
+		end()
+		started.Close(ended, unreleased)
+	}
 }
 
 func (r *rig) link(p *process) error {
@@ -52,7 +123,9 @@ func (r *rig) link(p *process) error {
 func (r *rig) startAll(processes []*process) bool {
 	r.loop.Do(func() {
 		for _, p := range processes {
-			p.client = r.group.NewClient(r.ctx, p.name)
+			for _, t := range p.threads {
+				t.client = r.group.NewClient(r.ctx, t.name)
+			}
 			r.loop.Soon(func() { go r.start(p) })
 		}
 	})
@@ -76,11 +149,13 @@ func (r *rig) start(p *process) {
 		}
 	case err == nil:
 		p.subject = started
-		p.client.Attach(started, storeClient(p.store))
+		for _, t := range p.threads {
+			t.client.Attach(started, storeClient(p.store))
+		}
 		r.recording.Name, r.recording.TTL = started.Describe()
 		go r.watchFailure(p)
 	case r.injector.InForce() && !subject.IsSetUpError(err):
-		p.client.Fail("it did not start under a fault: " + err.Error())
+		p.threads[0].client.Fail("it did not start under a fault: " + err.Error())
 	default:
 		r.fail(fmt.Errorf("%w: %w%s", ErrNotStarted, err, startHint(r.Scenario.Topology)))
 	}
@@ -100,14 +175,17 @@ func (r *rig) noteFailure(p *process) {
 	case subject.IsSetUpError(err):
 		r.fail(err)
 	default:
-		p.client.Fail(err.Error())
+		p.threads[0].client.Fail(err.Error())
 	}
 }
 
 // Pause holds a process's traffic and steps, and stops the process itself if it can be stopped.
 func (r *rig) Pause(name string) (resume func()) {
-	p := r.byName[name]
-	resumeWire, resumeSteps := p.wire.Pause(), p.client.Pause()
+	p := r.byName[name].process
+	resumes := []func(){p.wire.Pause()}
+	for _, t := range p.threads {
+		resumes = append(resumes, t.client.Pause())
+	}
 	if p.paused++; p.subject != nil {
 		p.subject.Pause()
 	}
@@ -115,14 +193,15 @@ func (r *rig) Pause(name string) (resume func()) {
 		if p.paused--; p.subject != nil && p.paused == 0 {
 			p.subject.Resume()
 		}
-		resumeWire()
-		resumeSteps()
+		for _, resume := range resumes {
+			resume()
+		}
 	}
 }
 
 func (r *rig) Crash(name string) {
-	p := r.byName[name]
-	p.client.Crash()
+	p := r.byName[name].process
+	p.endClients()
 	r.loop.After(0, p.wire.Crash)
 	if p.subject != nil && !r.SparesProcesses {
 		p.subject.Kill()

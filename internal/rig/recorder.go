@@ -2,6 +2,7 @@ package rig
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lockrig/lockrig/history"
@@ -25,7 +26,8 @@ func (r *rig) open() {
 	s := r.Scenario
 	header := history.Header{
 		TTL: s.TTL, Nodes: s.Nodes, Lock: s.Lock, Scenario: s.Name, Seed: s.Seed, Topology: string(s.Topology),
-		FencedStore: s.Workload.Fenced, ForgetsOrders: s.Workload.ForgetsOrders(),
+		FencedStore: s.Workload.Fenced, ForgetsOrders: s.Workload.ForgetsOrders(), Threads: s.Workload.Threads,
+		ClientClocks: slices.ContainsFunc(s.Plan(), func(f nemesis.Fault) bool { return f.Do == nemesis.ClientClock }),
 	}
 	header.Engine, header.Server = r.engine.Names()
 	if stock, amount := s.Workload.Inventory(); stock != nil {
@@ -63,11 +65,14 @@ func (r *rig) Record(e history.Event) {
 	}
 	switch {
 	case e.Process != history.Nemesis:
+		if e.F == history.Acquire && e.Type == history.OK {
+			r.byName[e.Process].wire.Granted()
+		}
 		r.injector.Observe(&e)
 	case e.F == history.Command && e.Detail.Position == mostCommands && e.Detail.Call != string(nemesis.Renew):
-		p := r.byName[e.Detail.Client]
+		t := r.byName[e.Detail.Client]
 		r.loop.After(0, func() {
-			p.client.Fail(fmt.Sprintf("%s spins: it sent %d commands", e.Detail.Call, mostCommands))
+			t.client.Fail(fmt.Sprintf("%s spins: it sent %d commands", e.Detail.Call, mostCommands))
 		})
 	}
 }

@@ -42,7 +42,7 @@ type rig struct {
 	ledgers   []*witness.Ledger
 	// processes has the probe last.
 	processes []*process
-	byName    map[string]*process
+	byName    map[string]*thread
 	// names remembers the lock of each key that no pattern matches.
 	names map[string]string
 	// stops counts, for each node, the faults that keep it down.
@@ -55,7 +55,7 @@ type rig struct {
 // along with ctx's error; any other error is one of set-up.
 func Run(ctx context.Context, l *loop.Loop, engine Engine, under subject.Subject, job Job) (*Recording, error) {
 	s := job.Scenario
-	r := &rig{Job: job, loop: l, engine: engine, subject: under, byName: map[string]*process{}, names: map[string]string{}, stops: make([]int, s.Nodes+1)}
+	r := &rig{Job: job, loop: l, engine: engine, subject: under, byName: map[string]*thread{}, names: map[string]string{}, stops: make([]int, s.Nodes+1)}
 	r.ctx, r.abort = context.WithCancel(ctx)
 	defer r.abort()
 	r.group = &client.Group{Spec: s.Workload, Loop: l, Rig: r, TTL: s.TTL, Seed: s.Seed, Prefix: job.Prefix}
@@ -70,10 +70,7 @@ func Run(ctx context.Context, l *loop.Loop, engine Engine, under subject.Subject
 	if job.Profile != nil {
 		r.tap.Remember(job.Profile.Scripts)
 	}
-	for _, name := range append(s.Workload.Clients(), workload.Probe) {
-		r.byName[name] = &process{name: name, wire: r.tap.Client(name)}
-		r.processes = append(r.processes, r.byName[name])
-	}
+	r.addProcesses()
 	if err := l.Await(r.setUp); err != nil {
 		return nil, err
 	}
@@ -133,15 +130,15 @@ func (r *rig) perform() {
 		}
 		r.injector = inject.New(l, r, plan)
 	})
-	if !l.Until(r.ctx, func() bool { return !r.injector.Busy() }) || !r.startAll(clients) {
+	if !l.Until(r.ctx, func() bool { return !r.injector.Busy() }) || !r.startAll(clients) || !r.setClocks() {
 		return
 	}
 	l.Do(func() {
 		if r.injector.Start(); r.SkipAhead {
 			r.startSkipping()
 		}
-		for _, p := range clients {
-			l.Soon(func() { go p.client.Run() })
+		for _, name := range s.Workload.Clients() {
+			l.Soon(func() { go r.byName[name].client.Run() })
 		}
 	})
 	if !r.awaitWorkload() {
@@ -161,7 +158,7 @@ func (r *rig) perform() {
 		return
 	}
 	l.Do(func() { r.Record(history.Event{Process: history.Nemesis, Type: history.Info, F: history.Heal}) })
-	go probe[0].client.Probe()
+	go r.byName[workload.Probe].client.Probe()
 	l.Until(r.ctx, r.group.Done)
 }
 
@@ -180,7 +177,7 @@ func (r *rig) awaitWorkload() bool {
 		}
 		if !r.within(grace, func() bool { return !stuck() }) {
 			r.loop.Do(func() {
-				if r.Faulted() && r.ctx.Err() == nil {
+				if !r.awaitsFault() && r.ctx.Err() == nil {
 					r.doubt("the script cannot end: every client that is left waits for another")
 				}
 				r.noFaultComing = true
@@ -207,9 +204,7 @@ func (r *rig) finish(interruption error) {
 	r.loop.Do(func() {
 		r.injector.Halt()
 		for _, p := range r.processes {
-			if p.client != nil {
-				p.client.Crash()
-			}
+			p.endClients()
 		}
 		r.tap.Close()
 	})
@@ -225,9 +220,7 @@ func (r *rig) finish(interruption error) {
 		r.close()
 	})
 	for _, p := range r.processes {
-		if p.client != nil {
-			p.client.Close()
-		}
+		r.closeProcess(p)
 	}
 }
 

@@ -65,7 +65,8 @@ func (r *rig) isIdle() bool {
 		return false
 	}
 	return r.group.Idle(func(client string) bool {
-		return r.injector.InForceOn(client) && time.Since(r.lastHeard[client]) > stuckAfter
+		faulted := r.injector.InForceOn(client) || r.Scenario.Workload.Threads && r.injector.InForce()
+		return faulted && time.Since(r.lastHeard[client]) > stuckAfter
 	})
 }
 

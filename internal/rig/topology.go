@@ -52,6 +52,9 @@ func (r *rig) applyToGroup(f nemesis.Fault, lockName string, done func(inject.Un
 			}
 		}
 	}
+	if f.Client != "" {
+		f.Client = r.byName[f.Client].process.name
+	}
 	var undo func() error
 	r.job(f, func() (err error) {
 		undo, err = r.engine.Disturb(1, GroupFault{Do: f.Do, Client: f.Client, Delay: f.Delay.Of(r.Scenario.TTL), Keys: keys})

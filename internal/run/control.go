@@ -26,11 +26,13 @@ type Control struct {
 	Server string
 	Notes  []string
 	// NoWitness says why the lock's keys cannot be followed, if they cannot.
-	NoWitness              string
-	blind, crashed, oddTTL bool
-	label                  string
-	topology               nemesis.Topology
-	engineRefuses          func(nemesis.Kind) error
+	NoWitness string
+	// hasThreads and hasClock admit a scenario that asks for them. The profile has them only if a search may use them too.
+	hasThreads, hasClock             bool
+	blind, crashed, oddTTL, declares bool
+	label                            string
+	topology                         nemesis.Topology
+	engineRefuses                    func(nemesis.Kind) error
 }
 
 type controlKey struct {
@@ -63,7 +65,9 @@ func (r *Runner) control(ctx context.Context, l *Lock, key controlKey) (*Control
 		return nil, err
 	}
 	c.TTL, c.label, c.engineRefuses = cmp.Or(c.TTL, key.ttl), l.Label, sim.Refuses
-	c.topology = key.topology
+	c.topology, c.declares = key.topology, l.Traits().Declares
+	c.hasThreads, c.hasClock = c.Threads, c.Clock
+	c.Threads, c.Clock = c.Threads && (c.declares || l.Threads), c.Clock && (c.declares || l.Clock)
 	if key.engine == Live {
 		pool, err := r.openPool(ctx)
 		if err != nil {

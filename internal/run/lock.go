@@ -21,6 +21,8 @@ type Lock struct {
 	OneNode bool
 	// Listed says that a scenario can name it.
 	Listed bool
+	// Threads and Clock let a search share a Go lock between goroutines, and move its wall clock.
+	Threads, Clock bool
 
 	mu       sync.Mutex
 	controls map[controlKey]*Control
@@ -34,6 +36,7 @@ func BuiltIn(name string) (*Lock, error) {
 	}
 	l := InProcess(entry.Name, entry.Factory)
 	l.Nodes, l.OneNode, l.Listed = entry.Nodes, !entry.Quorum, true
+	l.Threads, l.Clock = entry.Threads, entry.Clock
 	if entry.Version != "" {
 		l.Label += " " + entry.Version
 	}

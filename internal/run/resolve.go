@@ -67,6 +67,8 @@ func (c *Control) Admits(s scenario.Scenario) error {
 	switch {
 	case c.Granted && s.Workload.Extends() && !c.Extends:
 		return fmt.Errorf("the scenario extends a lease, and %s cannot", c.label)
+	case c.Granted && s.Workload.Threads && !c.hasThreads:
+		return errors.New(`the scenario's clients are threads, and the adapter does not list "threads" among what it can do`)
 	case c.Granted && s.Workload.Fenced && !c.Fences:
 		return fmt.Errorf("the scenario's store needs fencing tokens, and %s gives none", c.label)
 	}
@@ -80,6 +82,10 @@ func (c *Control) Refuses(kind nemesis.Kind) error {
 		// It has shown nothing of itself.
 	case needs == nemesis.NeedsCancel && !c.Cancels:
 		return errors.New(`the adapter does not list "cancel" among what it can do`)
+	case needs == nemesis.NeedsClock && !c.hasClock && c.declares:
+		return errors.New(`the adapter does not list "clock" among what it can do`)
+	case needs == nemesis.NeedsClock && !c.hasClock:
+		return errors.New("the lock does not read the time from Env.Now")
 	case needs == nemesis.NeedsPause && !c.Pauses:
 		return errors.New("this system cannot pause a process")
 	}

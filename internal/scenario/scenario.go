@@ -164,7 +164,7 @@ func (s Scenario) validateScript() error {
 			return yamlfile.At(path, fmt.Errorf("a client cannot be called %q", role.Client))
 		}
 		for i, step := range role.Steps {
-			if step.Verb != workload.After || step.Cue == workload.Fault {
+			if step.Verb != workload.After || step.Cue.OnFaults() {
 				continue
 			}
 			at := fmt.Sprintf("%s.%d", path, i+1)

@@ -17,15 +17,18 @@ func (s *search) gaps() []result.Gap {
 			gaps = append(gaps, result.Gap{What: what, Why: why, How: how})
 		}
 	}
-	declare := func(ability, inGo string) string {
+	declare := func(declared bool, ability, inGo string) string {
+		if declared {
+			return "let the search run to its end"
+		}
 		if s.lock.Traits().Declares {
 			return fmt.Sprintf("list %q among what the adapter can do, as the files from lockrig init do", ability)
 		}
 		return inGo
 	}
-	add(!c.Threads, "threads", "two threads that share one lock object were never rivals", declare("threads", "give locktest.Threads()"))
-	add(!c.Cancels, "cancel", "no call was cancelled half-way", declare("cancel", ""))
-	add(!c.Clock, "clock", "no client's wall clock was offset or stepped", declare("clock", "read the time from Env.Now, and give locktest.Clock()"))
+	add(!s.sharedLock, "threads", "two threads that share one lock object were never rivals", declare(c.Threads, "threads", "give locktest.Threads()"))
+	add(s.tried.Faults[string(nemesis.Cancel)] == 0, "cancel", "no call was cancelled half-way", declare(c.Cancels, "cancel", ""))
+	add(s.tried.Faults[string(nemesis.ClientClock)] == 0, "clock", "no client's wall clock was offset or stepped", declare(c.Clock, "clock", "read the time from Env.Now, and give locktest.Clock()"))
 	add(true, "app", "how your application uses the lock was not tested: it can still release too soon, or read before it locks", "lockrig verify --app FILE")
 	elected := s.tried.Faults[string(nemesis.KillPrimary)] > 0
 	add(!elected || s.Topology != nemesis.Sentinel, "sentinel", "there was no Sentinel election, and the client's own failover code did not run", "--topology sentinel")

@@ -47,6 +47,7 @@ func (s *search) storms(ctx context.Context, p *plan, allowed allowance) error {
 		}
 		rng.Shuffle(len(mix), func(a, b int) { mix[a], mix[b] = mix[b], mix[a] })
 		sc := generate.Storm(p.base, s.Seed+s.Shard.nth(i)+1, mix[:1+rng.IntN(5)])
+		sc.Workload.Threads = p.control.Threads && i%4 == 3
 		if p.skips {
 			sc = generate.WithoutTimers(sc)
 		}
@@ -57,7 +58,7 @@ func (s *search) storms(ctx context.Context, p *plan, allowed allowance) error {
 
 func (p *plan) stormKinds() []nemesis.Kind {
 	return slices.DeleteFunc(nemesis.Kinds(), func(k nemesis.Kind) bool {
-		return k.Traits().Once || p.control.Refuses(k) != nil
+		return k.Traits().Once || k == nemesis.ClientClock || p.control.Refuses(k) != nil
 	})
 }
 

@@ -79,6 +79,8 @@ type search struct {
 	stoppedEarly bool
 	// skipsTimers says that the lock's own timers were tried in a few cases only.
 	skipsTimers bool
+	// sharedLock says that threads have been rivals.
+	sharedLock bool
 	// testing says that stopIfFailing is replaying a candidate.
 	testing bool
 	// endedProcess says that the lock ended a simulator's worker. Live, it would end lockrig.

@@ -37,9 +37,13 @@ func (s *search) try(ctx context.Context, st *stage, order int, sc scenario.Scen
 		keep = result.KeepHistory
 	}
 	for tries := 1; ; tries++ {
-		res, err := s.runInSlot(ctx, run.Request{
+		req := run.Request{
 			Lock: s.lock, Scenario: sc, Engine: st.engine, Keep: keep, SkipAhead: st.skips, RealUntil: st.realUntil, SparesProcesses: true,
-		})
+		}
+		res, err := s.runInSlot(ctx, req)
+		if err == nil {
+			err = s.acquitClocks(ctx, req, &res)
+		}
 		if err != nil {
 			return res, err
 		}
@@ -58,6 +62,7 @@ func (s *search) count(st *stage, order int, sc scenario.Scenario, res result.Re
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.runs++
+	s.sharedLock = s.sharedLock || sc.Workload.Threads && res.Trouble.ID == 0
 	for kind, n := range res.Fired {
 		s.tried.Faults[kind] += n
 	}

@@ -50,6 +50,15 @@ type adapterProcess struct{ client *child.Client }
 
 func (p adapterProcess) Locker() lock.Locker { return p.client }
 
+func (p adapterProcess) Thread(name string) lock.Locker { return p.client.Thread(name) }
+
+func (p adapterProcess) SetClock(ctx context.Context, offset time.Duration) error {
+	return p.client.SetClock(ctx, offset)
+}
+
+// TrueTime has nothing to do, since deadlines are translated as they are read.
+func (adapterProcess) TrueTime(stated, _ time.Time) time.Time { return stated }
+
 func (p adapterProcess) Can(a Ability) bool {
 	if a == Pause {
 		return process.CanPause

@@ -24,6 +24,8 @@ func (factory inProcess) Start(_ context.Context, env lock.Env) (p Process, err 
 			err = fmt.Errorf("it panicked: %v", r)
 		}
 	}()
+	clock := &wallClock{ttl: env.TTL}
+	env.Now = clock.now
 	locker, err := factory(env)
 	switch {
 	case err != nil:
@@ -31,15 +33,20 @@ func (factory inProcess) Start(_ context.Context, env lock.Env) (p Process, err 
 	case locker == nil:
 		return nil, errors.New("its factory returned neither a lock nor an error")
 	}
-	return goLock{locker}, nil
+	return goLock{locker, clock}, nil
 }
 
-type goLock struct{ locker lock.Locker }
+type goLock struct {
+	locker lock.Locker
+	*wallClock
+}
 
 func (l goLock) Locker() lock.Locker { return l.locker }
 
 // Can leaves it to the Go types whether the lock waits and extends. Whether it renews has to be watched.
-func (goLock) Can(a Ability) bool { return a == Wait || a == Extend || a == Cancel || a == Pause }
+func (l goLock) Can(a Ability) bool {
+	return a == Wait || a == Extend || a == Cancel || a == Pause || a == Threads || a == Clock && l.wasRead.Load()
+}
 
 func (goLock) Describe() (string, time.Duration) { return "", 0 }
 func (goLock) Pause()                            {}

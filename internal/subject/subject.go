@@ -63,16 +63,31 @@ type Process interface {
 	Close(ended context.Context, unreleased []lock.Lease)
 }
 
+// A Threaded is a [Process] that has to be told which thread calls it. The threads of any other share its Locker.
+type Threaded interface {
+	Thread(name string) lock.Locker
+}
+
+// A Clocked is a [Process] whose wall clock can be set, if it Can.
+type Clocked interface {
+	// SetClock returns once the clock has that offset. It may have to wait for a call in flight.
+	SetClock(ctx context.Context, offset time.Duration) error
+	// TrueTime puts on lockrig's clock a deadline that was stated by a call which began at the given time.
+	TrueTime(stated, began time.Time) time.Time
+}
+
 // An Ability is an optional part of what a process can do.
 type Ability string
 
 // The abilities.
 const (
-	Wait   Ability = wire.CanWait
-	Extend Ability = wire.CanExtend
-	Renew  Ability = wire.CanRenew
-	Cancel Ability = wire.CanCancel
-	Pause  Ability = "pause"
+	Wait    Ability = wire.CanWait
+	Extend  Ability = wire.CanExtend
+	Renew   Ability = wire.CanRenew
+	Cancel  Ability = wire.CanCancel
+	Threads Ability = wire.CanThreads
+	Clock   Ability = wire.CanClock
+	Pause   Ability = "pause"
 )
 
 // A setUpError is a mistake in how the subject was wrapped, and says nothing about its lock.

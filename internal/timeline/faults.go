@@ -40,8 +40,7 @@ func (p *pairer) faultEvent(id EventID, e *history.Event) {
 			takesKeys: d.Node != history.Store && (d.LosesData || traits.LosesData),
 		})
 		if traits.Effect == nemesis.KillsClient && d.Client != "" {
-			who := p.clientID(d.Client)
-			p.Clients[who].Crash = id
+			p.crash(p.clientID(d.Client), id)
 		}
 	case history.OK:
 		if open := p.openFaults[key]; len(open) > 0 {
@@ -81,7 +80,7 @@ func (tl *Timeline) FaultsDuring(from, to time.Duration) iter.Seq[*Fault] {
 func (tl *Timeline) FaultsOn(who ClientID, from, to time.Duration) iter.Seq[*Fault] {
 	return func(yield func(*Fault) bool) {
 		for f := range tl.FaultsDuring(from, to) {
-			if f.Node != history.Store && (f.Client == "" || f.Client == tl.Name(who)) && !yield(f) {
+			if f.Node != history.Store && f.Effect != nemesis.MovesClock && (f.Client == "" || tl.Reaches(f.Client, who)) && !yield(f) {
 				return
 			}
 		}

@@ -118,7 +118,7 @@ func (p *pairer) clientEvent(id EventID, e *history.Event) {
 	switch {
 	case e.F == history.Crash:
 		p.Crashes = append(p.Crashes, id)
-		p.Clients[who].Crash = id
+		p.crash(who, id)
 		return // the harness speaks here, not the client
 	case e.F == history.Lost && p.Clients[who].Crash != None:
 		p.signalLoss(id, who, p.Clients[who].Last, e)

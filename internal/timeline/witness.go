@@ -115,8 +115,10 @@ func (r *keyReplay) apply(id EventID, later []EventID) {
 	case d.Change == history.Forgotten || d.Client == "":
 		r.lose(t, id, 0)
 		r.finish(t, id)
-	case r.clientID(d.Client) == t.Owner:
+	case r.clientID(d.Client) == t.Owner && !r.senderUnsure(d):
 		r.changeOwn(t, id, later)
+	case r.mayBeOwners(t, id, later):
+		r.changeByAnyThread(t, id)
 	case r.joinsQueue(t, id, later):
 		t.Joined = true
 	default:
@@ -125,11 +127,18 @@ func (r *keyReplay) apply(id EventID, later []EventID) {
 }
 
 func (r *keyReplay) begin(at nodeKey, id EventID) {
-	d := r.Detail(id)
-	t := &Ownership{nodeKey: at, Key: r.keyID(r.Events[id].Key), First: id, Made: id, Ended: None, CutBy: None, From: d.Forwarded, Gone: Forever}
-	t.Owner, t.Lease = r.Sender(id)
-	if d.Call == "release" { // it hands the lock to a waiter, and only the value says which
-		t.Owner, t.Lease = None, None
+	owner, lease := r.Sender(id)
+	// A release hands the lock to a waiter, and only the value says which.
+	if d := r.Detail(id); d.Call == "release" || r.senderUnsure(d) || r.Header.Threads && d.Call != "acquire" {
+		owner, lease = None, None
+	}
+	r.beginFor(owner, lease, at, id)
+}
+
+func (r *keyReplay) beginFor(owner ClientID, lease LeaseID, at nodeKey, id EventID) {
+	t := &Ownership{
+		nodeKey: at, Key: r.keyID(r.Events[id].Key), Owner: owner, Lease: lease,
+		First: id, Made: id, Ended: None, CutBy: None, From: r.Detail(id).Forwarded, Gone: Forever,
 	}
 	r.live[at], r.all = t, append(r.all, t)
 	if t.Lease != None {

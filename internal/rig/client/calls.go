@@ -17,6 +17,8 @@ type grant struct {
 	lease   lock.Lease
 	key, id string
 	fence   int64
+	// lost says that the lock has signalled its loss. It needs the loop's lock.
+	lost bool
 }
 
 func (c *Client) nextLease() string {
@@ -82,6 +84,7 @@ func (c *Client) acquire(key string, wait time.Duration, ask func(context.Contex
 		s.Loop.Do(func() {
 			c.unreleased = append(c.unreleased, g)
 			s.Seen.Extends, s.Seen.Fences, s.Seen.SignalsLoss = extends && c.process.Can(subject.Extend), done.HasFence, lost != nil
+			s.Seen.Clock = s.Seen.Clock || c.process.Can(subject.Clock)
 		})
 		return nil
 	})
@@ -101,9 +104,7 @@ func (c *Client) acquire(key string, wait time.Duration, ask func(context.Contex
 func (c *Client) describe(g *grant, done *history.Event) {
 	if deadliner, ok := g.lease.(lock.Deadliner); ok {
 		if until := deadliner.Until(); !until.IsZero() {
-			// The lock's clock did not see what was skipped during the call.
-			l := c.group.Loop
-			done.Until, done.HasUntil = l.Offset(until)-(l.Skipped()-c.skippedBefore), true
+			done.Until, done.HasUntil = c.deadline(until), true
 		}
 	}
 	if fencer, ok := g.lease.(lock.Fencer); ok && done.F == history.Acquire {
@@ -120,7 +121,9 @@ func (c *Client) watch(g *grant, lost <-chan struct{}) {
 		// The next turn comes after whatever else this moment set off, so the order replays.
 		l := c.group.Loop
 		l.Do(func() {
-			l.After(0, func() { c.record(history.Event{Type: history.Info, F: history.Lost, Key: g.key, Lease: g.id}) })
+			l.After(0, func() {
+				g.lost = c.record(history.Event{Type: history.Info, F: history.Lost, Key: g.key, Lease: g.id})
+			})
 		})
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/lockrig/lockrig/workload"
 )
 
-// A Client is one process of the history: it has one call in flight. Its
+// A Client is one process of the history, and a thread of the subject: it has one call in flight. Its
 // exported methods need the loop's lock, except Run, Probe and Close.
 type Client struct {
 	name    string
@@ -43,6 +43,7 @@ type Client struct {
 	// calling is the call in flight, and skippedBefore the time that had been skipped when it began.
 	calling       history.Op
 	skippedBefore time.Duration
+	callBegan     time.Time
 	// wakesAt is the end of its latest sleep.
 	wakesAt atomic.Int64
 	// awaited is the cue that the client is waiting for, if any.
@@ -77,14 +78,12 @@ func (c *Client) Fail(why string) {
 	}
 }
 
-// Close ends the client's part once the run is over and its connections are cut.
-func (c *Client) Close() {
-	var leases []lock.Lease
-	var process subject.Process
+// Close ends the client's part once the run is over and its connections are cut. It returns what was not released.
+func (c *Client) Close() (leases []lock.Lease) {
 	var store *redis.Client
 	c.group.Loop.Do(func() {
 		c.Crash()
-		process, store = c.process, c.store
+		store = c.store
 		for _, g := range c.unreleased {
 			leases = append(leases, g.lease)
 		}
@@ -92,9 +91,7 @@ func (c *Client) Close() {
 	if store != nil {
 		_ = store.Close()
 	}
-	if process != nil {
-		process.Close(c.ctx, leases)
-	}
+	return leases
 }
 
 func (c *Client) finish() {
@@ -131,7 +128,21 @@ func (c *Client) sleep(d time.Duration) bool {
 }
 
 // work is a sleep at whose start a fault can be placed.
-func (c *Client) work(d time.Duration) bool {
+func (c *Client) work(d time.Duration) bool { return c.beginWork() && c.sleep(d) }
+
+// workUntilLost is work that a signal of a loss ends early.
+func (c *Client) workUntilLost(d time.Duration) {
+	if !c.beginWork() {
+		return
+	}
+	l, g, over := c.group.Loop, c.held, false
+	c.wakesAt.Store(int64(l.Now() + d))
+	l.Do(func() { l.After(d, func() { over = true }) })
+	l.Until(c.ctx, func() bool { return over || g.lost })
+	c.sleep(0)
+}
+
+func (c *Client) beginWork() bool {
 	s := c.group
 	if c.held == nil || !c.turn() {
 		return false
@@ -142,10 +153,7 @@ func (c *Client) work(d time.Duration) bool {
 		s.Rig.AtWork(c.name, c.held.key, c.works)
 		settling = s.Rig.Settling()
 	})
-	if settling && !s.Loop.Until(c.ctx, func() bool { return !s.Rig.Settling() }) {
-		return false
-	}
-	return c.sleep(d)
+	return !settling || s.Loop.Until(c.ctx, func() bool { return !s.Rig.Settling() })
 }
 
 // call records an invoke, runs do, and records the completion that do fills in.
@@ -158,7 +166,7 @@ func (c *Client) call(invoke history.Event, wait time.Duration, do func(context.
 	ctx, cancel := context.WithCancel(c.ctx)
 	invoke.Type = history.Invoke
 	s.Loop.Do(func() {
-		c.cancelCall, c.calling, c.skippedBefore = cancel, invoke.F, s.Loop.Skipped()
+		c.cancelCall, c.calling, c.skippedBefore, c.callBegan = cancel, invoke.F, s.Loop.Skipped(), time.Now()
 		c.record(invoke)
 		s.Rig.BeginCall(c.name, invoke.F.String(), invoke.Key, invoke.Lease)
 		c.expect(invoke.F, wait)

@@ -27,9 +27,9 @@ type Rig interface {
 	AtWork(client, key string, nth int)
 	Finished(client string)
 	Crash(client string)
-	// Faulted reports whether a fault has fired or none is going to, and
+	// Faulted reports whether a fault has fired, or all have, or no more are going to, and
 	// Settling whether one is still being applied.
-	Faulted() bool
+	Faulted(all bool) bool
 	Settling() bool
 	// EndFaults ends the faults in force, and reports whether there were any.
 	EndFaults() bool
@@ -78,6 +78,10 @@ func (s *Group) NewClient(ctx context.Context, name string) *Client {
 // It needs the loop's lock.
 func (c *Client) Attach(process subject.Process, store *redis.Client) {
 	c.process, c.locker, c.store = process, process.Locker(), store
+	if threaded, ok := process.(subject.Threaded); ok && c.group.Spec.Threads {
+		c.locker = threaded.Thread(c.name)
+	}
+	c.group.Seen.Threads = process.Can(subject.Threads)
 	_, waits := c.locker.(lock.Waiter)
 	c.group.Seen.Waits = waits && c.process.Can(subject.Wait)
 	c.group.Seen.Renews, c.group.Seen.Pauses, c.group.Seen.Cancels = process.Can(subject.Renew), process.Can(subject.Pause), process.Can(subject.Cancel)

@@ -64,6 +64,8 @@ func (c *Client) take(step workload.Step) (missed []workload.Cue) {
 		c.release()
 	case step.Verb == workload.Work:
 		c.work(step.For.Of(ttl))
+	case step.Verb == workload.Watch:
+		c.workUntilLost(step.For.Of(ttl))
 	case step.Verb == workload.Buy:
 		c.buy(scriptKey, "", func() error { return c.sell(0) })
 	case step.Verb == workload.Process:
@@ -76,8 +78,8 @@ var cuesOf = map[workload.Verb][]workload.Cue{workload.Extend: {workload.Extends
 
 func (c *Client) cued(step workload.Step, times int) func() bool {
 	s := c.group
-	if step.Cue == workload.Fault {
-		return func() bool { return s.Rig.Faulted() && !s.Rig.Settling() }
+	if step.Cue.OnFaults() {
+		return func() bool { return s.Rig.Faulted(step.Cue == workload.Faults) && !s.Rig.Settling() }
 	}
 	var other *Client
 	s.Loop.Do(func() {

@@ -50,7 +50,7 @@ func (n *Injector) endOnceExpired(a *armed) {
 func (n *Injector) Observe(e *history.Event) {
 	granted := e.F == history.Acquire && e.Type == history.OK
 	released := e.F == history.Release && e.Type != history.Invoke
-	if !granted && !released {
+	if !granted && !released && e.F != history.Lost {
 		return
 	}
 	for _, a := range slices.Clone(n.active) {
@@ -71,6 +71,10 @@ func (n *Injector) Observe(e *history.Event) {
 			reached = granted && self
 		case nemesis.SelfReleased:
 			reached = released && self
+		case nemesis.HolderReleased:
+			reached = released && !self
+		case nemesis.Lost:
+			reached = e.F == history.Lost && self
 		}
 		if !reached {
 			continue
@@ -92,11 +96,11 @@ func (n *Injector) Finished(client string) {
 // endIfUnreachable ends a fault once nobody is left who could end it.
 func (n *Injector) endIfUnreachable(a *armed) {
 	switch a.Until {
-	case nemesis.SelfGranted, nemesis.SelfReleased:
+	case nemesis.SelfGranted, nemesis.SelfReleased, nemesis.Lost:
 		if n.finished[a.Client] {
 			n.end(a)
 		}
-	case nemesis.RivalGranted, nemesis.RivalReleased:
+	case nemesis.RivalGranted, nemesis.RivalReleased, nemesis.HolderReleased:
 		if !slices.ContainsFunc(n.plan.Clients, func(c string) bool { return c != a.Client && !n.finished[c] }) {
 			n.end(a)
 		}

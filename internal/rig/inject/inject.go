@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/nemesis"
 )
@@ -19,6 +20,7 @@ type World interface {
 	Pause(client string) (resume func())
 	Crash(client string)
 	Cancel(client string)
+	MoveClock(client string, by time.Duration, done func())
 	// AwaitLanding keeps the client's next step from racing a request that has just been let go.
 	AwaitLanding(client string)
 	// Apply applies a link or server fault, and gives done the way to undo it, or nil if it had no effect.
@@ -114,6 +116,17 @@ func (a *armed) needsCommand() bool {
 	return a.Do.Target() == nemesis.OnCommand || a.Do.Traits().DuringCall
 }
 
+// SetClocks fires the faults that make a client's clock wrong from the start, and reports whether there are any.
+func (n *Injector) SetClocks() (set bool) {
+	for _, a := range n.faults {
+		if a.Do == nemesis.ClientClock && a.Call == "" && a.due {
+			n.fire(a, nil, func() {})
+			set = true
+		}
+	}
+	return set
+}
+
 // Start sets off the clock of the faults that are placed by time.
 func (n *Injector) Start() {
 	for _, a := range n.faults {
@@ -204,7 +217,15 @@ func (n *Injector) hit(a *armed, r Request) {
 
 // cancelGrace is how long a cancelled call's request stays held, as a share of
 // the lease: long enough for the call to notice before its reply comes.
-const cancelGrace = 20
+const (
+	cancelGrace        = 20
+	longestCancelGrace = 100 * time.Millisecond
+)
+
+func (n *Injector) offset(a *armed) time.Duration {
+	// An adapter counts in milliseconds.
+	return (a.Ahead.Of(n.plan.TTL) - a.Behind.Of(n.plan.TTL)).Round(time.Millisecond)
+}
 
 // fire applies a client, link or server fault, and calls applied once it is in force.
 func (n *Injector) fire(a *armed, cue *history.Event, applied func()) {
@@ -224,7 +245,15 @@ func (n *Injector) fire(a *armed, cue *history.Event, applied func()) {
 	case nemesis.Cancel:
 		n.world.Cancel(a.Client)
 		n.end(a)
-		n.loop.After(n.plan.TTL/cancelGrace, applied)
+		n.loop.After(min(n.plan.TTL/cancelGrace, longestCancelGrace), applied)
+	case nemesis.ClientClock:
+		n.busy++
+		n.world.MoveClock(a.Client, n.offset(a), func() {
+			n.busy--
+			n.end(a)
+		})
+		// A process with one thread moves its clock only after the call, so the call cannot wait for that.
+		applied()
 	}
 }
 
@@ -293,6 +322,9 @@ func (n *Injector) record(a *armed, t history.Type, cue *history.Event, node int
 		d.Delay = a.Delay.Of(n.plan.TTL) + a.Jitter.Of(n.plan.TTL)
 		d.Text = fmt.Sprintf("%s by %s", d.Text, a.Delay.Of(n.plan.TTL).Round(time.Millisecond))
 	}
+	if d.Offset = n.offset(a); d.Offset != 0 {
+		d.Text += " " + plain.Offset(d.Offset)
+	}
 	e := history.Event{Process: history.Nemesis, Type: t, F: history.Fault, Key: a.key, Detail: d}
 	if a.inVain {
 		e.Error = NoEffect
@@ -303,6 +335,11 @@ func (n *Injector) record(a *armed, t history.Type, cue *history.Event, node int
 // Fired reports whether any fault has fired, or whether none is planned.
 func (n *Injector) Fired() bool {
 	return len(n.faults) == 0 || slices.ContainsFunc(n.faults, func(a *armed) bool { return a.fired })
+}
+
+// AllFired reports whether every fault has.
+func (n *Injector) AllFired() bool {
+	return !slices.ContainsFunc(n.faults, func(a *armed) bool { return !a.fired })
 }
 
 // Busy reports whether a link or server fault is still being applied or undone.

@@ -31,11 +31,12 @@ type command struct {
 
 func (c *conn) receive(args []string, raw []byte) {
 	t, name := c.client.tap, strings.ToUpper(args[0])
-	cmd := &command{conn: c, args: args, raw: raw, call: c.client.callTo(c.node)}
+	sender, guessed := c.client.callTo(c.node)
+	cmd := &command{conn: c, args: args, raw: raw, call: sender}
 	cmd.handshake = handshakes[name] || c.route.Sentinel || isClientsOwn(name, args)
 	cmd.event = history.Event{
 		Process: history.Nemesis, F: history.Command, Key: cmd.call.key, Lease: cmd.call.lease,
-		Detail: &history.Detail{Client: c.client.name, Node: c.node, Call: string(cmd.call.kind), Nth: cmd.call.nth, Sent: t.Loop.Now()},
+		Detail: &history.Detail{Client: sender.thread.name, Node: c.node, Call: string(sender.kind), Nth: sender.nth, Guessed: guessed, Sent: t.Loop.Now()},
 	}
 	c.outbox = append(c.outbox, cmd)
 	c.subscribed = c.subscribed || strings.HasSuffix(name, "SUBSCRIBE")
@@ -51,6 +52,7 @@ func (c *conn) receive(args []string, raw []byte) {
 	}
 	t.commands++
 	cmd.call.sent[c.node]++
+	cmd.call.open[c.node]++
 	d := cmd.event.Detail
 	d.ID, d.Position, d.Text = t.commands, cmd.call.sent[c.node], describe(name, args[1:])
 	if cmd.call.kind == nemesis.Write {
@@ -113,6 +115,7 @@ func (cmd *command) settle(outcome history.Type) {
 		return
 	}
 	cmd.event.Type = outcome
+	cmd.call.open[cmd.conn.node]--
 	cmd.conn.client.tap.Record(cmd.event)
 }
 

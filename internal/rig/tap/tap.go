@@ -13,7 +13,6 @@ import (
 	"github.com/lockrig/lockrig/internal/rig/inject"
 	"github.com/lockrig/lockrig/internal/rig/loop"
 	"github.com/lockrig/lockrig/internal/rig/witness"
-	"github.com/lockrig/lockrig/nemesis"
 )
 
 // A Conn is one side of a connection. Its methods never block or call back.
@@ -117,51 +116,25 @@ func (t *Tap) Close() {
 	}
 }
 
-// A Client is the tap's view of one client.
+// A Client is the tap's view of one process.
 type Client struct {
-	tap  *Tap
-	name string
-	// call is the one in flight, or else renewal.
-	call, renewal *call
-	calls         map[nemesis.Call]int
-	conns         []*conn
-	paused        int
-	crashed       bool
+	tap     *Tap
+	threads map[string]*Thread
+	// inFlight has the calls of its threads, oldest first.
+	inFlight []*call
+	// holder is the thread that was last granted the lock, or else the first.
+	holder  *Thread
+	conns   []*conn
+	paused  int
+	crashed bool
 }
 
-type call struct {
-	kind       nemesis.Call
-	nth        int
-	key, lease string
-	// sent counts the call's commands to each node.
-	sent map[int]int
-}
-
-// Client adds a client.
+// Client adds a process, whose first thread has its name.
 func (t *Tap) Client(name string) *Client {
-	c := &Client{tap: t, name: name, calls: map[nemesis.Call]int{}}
-	c.renewal = &call{kind: nemesis.Renew, nth: 1, sent: map[int]int{}}
+	c := &Client{tap: t, threads: map[string]*Thread{}}
+	c.holder = c.Thread(name)
 	t.clients = append(t.clients, c)
 	return c
-}
-
-// Begin says that the client's commands belong to a new call, until End.
-func (c *Client) Begin(kind nemesis.Call, key, lease string) {
-	c.calls[kind]++
-	c.call = &call{kind: kind, nth: c.calls[kind], key: key, lease: lease, sent: map[int]int{}}
-	if kind == nemesis.Acquire {
-		c.renewal.key, c.renewal.lease = key, lease
-	}
-}
-
-// End says that the call has returned.
-func (c *Client) End() { c.call = nil }
-
-func (c *Client) callTo(node int) *call {
-	if c.call != nil && c.call.kind.AtStore() == (node == history.Store) {
-		return c.call
-	}
-	return c.renewal
 }
 
 // Accept takes a connection that the client has made over a route. It writes

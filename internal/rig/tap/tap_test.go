@@ -62,7 +62,7 @@ func newFixture(t *testing.T, route Route) *fixture {
 		return &f.upstream
 	}
 	c := f.tap.Client("A")
-	c.Begin(nemesis.Acquire, "k", "A1")
+	c.Thread("A").Begin(nemesis.Acquire, "k", "A1")
 	f.requests = c.Accept(route, &f.client)
 	f.serve()
 	return f

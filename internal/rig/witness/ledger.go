@@ -190,7 +190,7 @@ func (l *Ledger) emit(at location, known *entry, change history.Change, ttl time
 		by := cause.Detail
 		e.Lease = cause.Lease
 		d.ID, d.Client, d.Call, d.Nth, d.Position = by.ID, by.Client, by.Call, by.Nth, by.Position
-		d.Sent, d.Forwarded = by.Sent, by.Forwarded
+		d.Sent, d.Forwarded, d.Guessed = by.Sent, by.Forwarded, by.Guessed
 	}
 	e.Detail = &d
 	l.record(e)

@@ -9,6 +9,10 @@ import (
 
 // likeliest are the faults behind public bug reports against lock libraries, the commonest first.
 var likeliest = []func(nemesis.Fault) bool{
+	// A watchdog that drifts. These take longest, so they must not come last.
+	func(f nemesis.Fault) bool {
+		return f.Until == nemesis.Lost || f.Do == nemesis.Latency && f.Delay.TTLs < 0.1 || f.Call == nemesis.Renew && f.Optional
+	},
 	// An owner check that is apart from its delete or extend, or a check that is apart from its write.
 	func(f nemesis.Fault) bool { return f.Do == nemesis.HoldRequest && f.Until == nemesis.RivalGranted },
 	// A TTL that is set apart from its key.

@@ -27,10 +27,14 @@ type Script struct {
 	acquiresAgain bool
 	// wide adds the link and server faults, which need not be tried in every situation.
 	wide bool
+	// followsRefusal sweeps what its acquire sends after a refusal.
+	followsRefusal bool
+	// longer are scripts with nothing to sweep. They go among its single faults, so that the sweep need not wait for them.
+	longer []Script
 	// given are faults that the situation needs.
-	given  []nemesis.Fault
-	stock  int64
-	fenced bool
+	given           []nemesis.Fault
+	stock           int64
+	fenced, threads bool
 }
 
 // The rival tries in the gap that a fault opens, or once the target has been granted the lock.
@@ -71,7 +75,7 @@ func Scripts(p *rig.Profile, nodes int) []Script {
 			Script{a: "acquire, extend, work 0.1ttl", given: atWork(nemesis.Crash)},
 		)
 	}
-	all = slices.Concat(all, holding(p), overrunning(p), selling(p), losing())
+	all = slices.Concat(all, holding(p), overrunning(p), selling(p), losing(), []Script{refusedThenFree()}, sharing(p), skewed(p))
 	if nodes >= 3 {
 		minority := firstNodes(nodes - majority(nodes))
 		for _, kind := range []nemesis.Kind{nemesis.Partition, nemesis.LinkDown, nemesis.Stop} {
@@ -93,13 +97,11 @@ func holding(p *rig.Profile) []Script {
 	}
 	long := "acquire, work " + work.String() + ", release"
 	const rival = "after A acquires, poll 6ttl, work 0.3ttl, release"
-	lag := nemesis.Fault{Do: nemesis.Latency, Client: target, Call: nemesis.Work, Delay: span.TTLs(0.08)}
-	cutOff := nemesis.Fault{Do: nemesis.Partition, Client: target, Call: nemesis.Work, For: work}
+	partition := nemesis.Fault{Do: nemesis.Partition, Client: target, Call: nemesis.Work, For: work}
 	return []Script{
-		{a: long, focus: calls(nemesis.Renew, nemesis.Work), wide: true},
+		{a: long, focus: calls(nemesis.Renew, nemesis.Work), wide: true, longer: enduring(p)},
 		{a: "acquire, work 1.6ttl, release", focus: calls(nemesis.Acquire)},
-		{a: "acquire, work 6ttl, release", c: rival, given: []nemesis.Fault{lag}},
-		{a: long, c: rival, given: []nemesis.Fault{cutOff}},
+		{a: long, c: rival, given: []nemesis.Fault{partition}},
 	}
 }
 
@@ -162,6 +164,12 @@ func (s Script) Plain(base scenario.Scenario) scenario.Scenario { return s.scena
 
 // Singles gives the script once for each fault at each site that the history of its plain run shows.
 func (s Script) Singles(base scenario.Scenario, plain *history.History) (cases []scenario.Scenario) {
+	if s.followsRefusal {
+		return s.afterRefusal(base, plain)
+	}
+	for _, long := range s.longer {
+		cases = append(cases, long.Plain(base))
+	}
 	seen := slices.DeleteFunc(sites(plain), func(at site) bool {
 		again := s.acquiresAgain && at.call == nemesis.Acquire && at.nth == 2
 		return at.client != target || !slices.Contains(s.focus, at.call) && !again
@@ -184,7 +192,7 @@ func (s Script) scenario(base scenario.Scenario, rival string, faults ...nemesis
 	if s.c == "" {
 		s.c = rival
 	}
-	base.Workload = workload.Spec{Stock: s.stock, Fenced: s.fenced}
+	base.Workload = workload.Spec{Stock: s.stock, Fenced: s.fenced, Threads: s.threads}
 	for i, steps := range []string{s.a, s.b, s.c} {
 		if steps != "" {
 			role := workload.Role{Client: string(rune('A' + i)), Steps: workload.Steps(steps)}

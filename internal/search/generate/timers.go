@@ -23,7 +23,7 @@ func RestsOnTimers(s scenario.Scenario, p *rig.Profile) bool {
 	for _, role := range s.Workload.Script {
 		for _, step := range role.Steps {
 			outlasts := step.Verb == workload.Work && step.For.Of(s.TTL) > s.TTL && !paused
-			if step.Verb == workload.Wait || outlasts && (p.Renews || p.SignalsLoss) {
+			if step.Verb == workload.Wait || step.Verb == workload.Watch || outlasts && (p.Renews || p.SignalsLoss) {
 				return true
 			}
 		}

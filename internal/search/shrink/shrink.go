@@ -34,7 +34,7 @@ func Minimize(s scenario.Scenario, reductions func(scenario.Scenario) []scenario
 
 // Smaller lists each scenario that is one reduction away, the largest reductions first.
 func Smaller(s scenario.Scenario) []scenario.Scenario {
-	return slices.Concat(FewerFaults(s), fewerClients(s), fewerSteps(s), lessContention(s))
+	return slices.Concat(FewerFaults(s), fewerClients(s), fewerSteps(s), lessContention(s), smallerOffsets(s))
 }
 
 func without[T any](items []T, i int) []T { return slices.Delete(slices.Clone(items), i, i+1) }
@@ -46,6 +46,11 @@ func FewerFaults(s scenario.Scenario) (all []scenario.Scenario) {
 		if c.Faults = without(s.Faults, i); len(c.Faults) == 0 {
 			c.Workload.Script = withoutFaultCues(s.Workload.Script, s.Faults[i])
 		}
+		all = append(all, c)
+	}
+	if s.Workload.Threads {
+		c := s
+		c.Workload.Threads = false
 		all = append(all, c)
 	}
 	if s.TTL > scenario.DefaultTTL {
@@ -72,13 +77,13 @@ func withoutFaultCues(script workload.Script, gone nemesis.Fault) workload.Scrip
 	script = slices.Clone(script)
 	for i, role := range script {
 		steps := slices.Clone(role.Steps)
-		at := slices.IndexFunc(steps, func(step workload.Step) bool { return step.Cue == workload.Fault })
+		at := slices.IndexFunc(steps, func(step workload.Step) bool { return step.Cue.OnFaults() })
 		if at >= 0 && gone.Client != "" && gone.Client != role.Client && !slices.Contains(steps[:at], granted) {
 			// A later one would wait for a second grant.
 			steps = slices.DeleteFunc(steps, func(step workload.Step) bool { return step == granted })
 			steps[at] = granted
 		}
-		script[i].Steps = slices.DeleteFunc(steps, func(step workload.Step) bool { return step.Cue == workload.Fault })
+		script[i].Steps = slices.DeleteFunc(steps, func(step workload.Step) bool { return step.Cue.OnFaults() })
 	}
 	return script
 }

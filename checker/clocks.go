@@ -1,0 +1,123 @@
+package checker
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/plain"
+	"github.com/lockrig/lockrig/internal/timeline"
+	"github.com/lockrig/lockrig/nemesis"
+)
+
+var (
+	causeClocksCompared = cause{"clocks-compared", "one client judged another's lease by its own wall clock", "let Redis expire the key, or read TIME in the script"}
+	causeAbsoluteExpiry = cause{"expiry-from-client-clock", "the key's expiry is a time that the client took from its own wall clock", "give Redis a length of time, as with PX or PEXPIRE"}
+	causeClockStepped   = cause{"client-clock-step", "a client's wall clock stepped during a hold", "measure lengths of time on a monotonic clock, slew clocks and never step them, and " + fixFencing}
+)
+
+// takeovers are the causes that say no more than that an acquire looked, and then took a rival's lock.
+var takeovers = []cause{
+	causeGrantedTwice, causeWriteAfterRefusal, causeScriptOverwrote, causeAcquireDeleted, causeAcquireRetimed, causeChangedRivalKey, causeWatchFailed,
+}
+
+// clockless are the causes that no clock can be behind.
+var clockless = []cause{
+	causeBlindSet, causeBlindDelete, causeBlindExtend, causeCheckThenSet, causeCheckThenDelete, causeCheckThenExtend, causeSharedToken,
+	causeTokenInField, causeProcessToken, causeOneOwner, causeErrorIgnored, causeMinority, causeNoScript, causeRenewalDied,
+}
+
+var absoluteExpiry = regexp.MustCompile(`(?i)\b(P?EXPIREAT|[PE]XAT)\b`)
+
+func (v *finding) isOneOf(causes ...cause) bool {
+	return slices.ContainsFunc(causes, func(c cause) bool { return c.id == v.CauseID })
+}
+
+func (v *finding) recast(severity Severity, why cause) {
+	v.Severity, v.Cause, v.Fix, v.CauseID = severity, why.text, why.fix, why.id
+}
+
+// weighClocks looks again at the findings of a run in which clients' clocks were moved. A steady offset
+// does nothing to a correct lock, so its harm stays a violation. Harm from a step during a hold is a limit.
+func (j *judge) weighClocks() {
+	if !j.Header.ClientClocks {
+		return
+	}
+	var kept []*finding
+	for _, v := range j.findings {
+		switch step := j.stepBehind(v); {
+		case v.isOneOf(clockless...):
+		case step != nil && (v.Severity == Violation || v.Severity == Limit && v.isOneOf(causeSlowReply)):
+			v.recast(Limit, causeClockStepped)
+			v.Summary += fmt.Sprintf(" %s's clock had been set %s.", step.Client, plain.Offset(step.Offset))
+			v.blame(step.Event)
+		case v.Severity == Violation:
+			j.weighOffsets(v)
+		}
+		if at := slices.IndexFunc(kept, func(other *finding) bool { return other.Kind() == v.Kind() }); at >= 0 {
+			kept[at].Count += v.Count
+		} else {
+			kept = append(kept, v)
+		}
+	}
+	j.findings = kept
+}
+
+// stepBehind is a move of a clock between the first acquire that a finding cites and the finding itself, or nil.
+func (j *judge) stepBehind(v *finding) *timeline.Fault {
+	first := slices.IndexFunc(j.Leases, func(l timeline.Lease) bool {
+		_, asked := slices.BinarySearch(v.Evidence, int(l.Invoke))
+		_, answered := slices.BinarySearch(v.Evidence, int(l.Reply))
+		return asked || answered
+	})
+	if len(j.Leases) == 0 {
+		return nil
+	}
+	// A finding that cites no grant may rest on any earlier one.
+	if first < 0 || v.Anomaly == NeverFreed || v.Anomaly == Unavailable {
+		first = 0
+	}
+	for f := range j.FaultsDuring(j.At[j.Leases[first].Invoke], v.At) {
+		if f.Effect == nemesis.MovesClock {
+			return f
+		}
+	}
+	return nil
+}
+
+// weighOffsets says how wrong the clocks of a violation's clients were, and blames them if the commands bear that out.
+func (j *judge) weighOffsets(v *finding) {
+	offsets := map[string]time.Duration{}
+	for _, name := range v.Clients {
+		for f := range j.FaultsDuring(longAgo, v.At) {
+			if f.Effect == nemesis.MovesClock && j.Reaches(f.Client, j.ClientNamed(name)) {
+				offsets[name] += f.Offset
+				v.cite(f.Event)
+			}
+		}
+		if offsets[name] == 0 {
+			continue
+		}
+		if v.Summary += fmt.Sprintf(" %s's clock was %s.", name, plain.Offset(offsets[name])); j.setsAbsoluteExpiry(name) && !v.isOneOf(takeovers...) {
+			v.recast(Violation, causeAbsoluteExpiry)
+		}
+	}
+	// The client that was harmed comes first.
+	if len(v.Clients) == 2 && offsets[v.Clients[1]] > offsets[v.Clients[0]] && v.isOneOf(takeovers...) {
+		v.recast(Violation, causeClocksCompared)
+	}
+}
+
+func (j *judge) setsAbsoluteExpiry(client string) bool {
+	return slices.ContainsFunc(j.Commands, func(id timeline.EventID) bool {
+		d := j.Detail(id)
+		return d.Client == client && d.Node != history.Store && (absoluteExpiry.MatchString(d.Text) || absoluteExpiry.MatchString(j.script(id)))
+	})
+}
+
+// OnClocks reports whether the finding is put down to a client's wall clock.
+func (f Finding) OnClocks() bool {
+	return f.CauseID == causeClocksCompared.id || f.CauseID == causeAbsoluteExpiry.id || f.CauseID == causeClockStepped.id
+}
