@@ -82,6 +82,9 @@ func run(ctx context.Context, h *history.History, budget Budget, stages ...func(
 		return j
 	}
 	j.Timeline = timeline.Read(h, j.pollBudget)
+	if h.Header.Copies > 0 {
+		stages = []func(*judge){(*judge).checkApp}
+	}
 	for _, stage := range stages {
 		if j.spent() {
 			break

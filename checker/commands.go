@@ -106,7 +106,7 @@ func (j *judge) sentNothing(c timeline.Call) bool {
 // quote gives a finding its guilty command: the one that was accused, or else the one behind its culprit.
 // A limit, or a warning that any lock shows, is no command's fault.
 func (j *judge) quote(v *finding) {
-	if v.Severity == Limit || v.Avoidable == Unavoidable {
+	if v.Severity == Limit || v.Avoidable == Unavoidable || j.Header.Copies > 0 && v.Anomaly != WrongOwnerDelete {
 		return
 	}
 	guilty := v.accused

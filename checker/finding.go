@@ -117,13 +117,15 @@ const (
 	Crash            Anomaly = "crash"
 	// UnsafePattern is a way of locking that can break. Only an audit of a capture reports it.
 	UnsafePattern Anomaly = "unsafe-pattern"
+	// UnlockedSale is a sale by an application that had not been granted its lock.
+	UnlockedSale Anomaly = "unlocked-sale"
 )
 
 // Anomalies lists every anomaly.
 func Anomalies() []Anomaly {
 	return []Anomaly{
 		DoubleHolder, WrongOwnerDelete, WrongOwnerExtend, FalseSuccess, Oversold, Duplicate, StaleFence,
-		NeverFreed, Unavailable, SilentLoss, DroppedLease, Orphan, LateGrant, SlowHandoff, Crash, UnsafePattern,
+		NeverFreed, Unavailable, SilentLoss, DroppedLease, Orphan, LateGrant, SlowHandoff, Crash, UnsafePattern, UnlockedSale,
 	}
 }
 

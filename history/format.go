@@ -13,6 +13,7 @@ func (h Header) version() int {
 	switch {
 	case h.Threads, h.ClientClocks:
 	case h.Topology != "":
+	case h.Copies != 0:
 	case h.Skew != 0:
 	default:
 		return Version

@@ -35,6 +35,9 @@ func appendHeader(b []byte, h *Header) []byte {
 	if h.Skew != 0 {
 		b = appendNumbers(b, int64(h.Skew))
 	}
+	if h.Copies != 0 {
+		b = appendNumbers(b, int64(h.Copies))
+	}
 	return appendStrings(b, h.Lock, h.Engine, h.Server)
 }
 
@@ -55,6 +58,9 @@ func appendEvent(b []byte, e *Event) []byte {
 		b = append(b, bits(d.LosesData, d.Guessed))
 		if d.Offset != 0 {
 			b = appendNumbers(b, int64(d.Offset))
+		}
+		if d.Copy != 0 {
+			b = appendNumbers(b, int64(d.Copy))
 		}
 	}
 	return b

@@ -37,6 +37,7 @@ type headerLine struct {
 	ForgetsOrders bool   `json:"forgets_orders,omitzero"`
 	Threads       bool   `json:"threads,omitzero"`
 	ClientClocks  bool   `json:"client_clocks,omitzero"`
+	Copies        int    `json:"copies,omitzero"`
 }
 
 // millis is a duration that a file has in milliseconds.
@@ -48,7 +49,7 @@ func lineOf(h Header) headerLine {
 		Lock: h.Lock, Scenario: h.Scenario, Engine: h.Engine, Server: h.Server, Seed: h.Seed,
 		KeysPerNode: h.KeysPerNode, Renews: h.Renews, SignalsLoss: h.SignalsLoss,
 		FencedStore: h.FencedStore, ForgetsOrders: h.ForgetsOrders, Topology: h.Topology,
-		Threads: h.Threads, ClientClocks: h.ClientClocks,
+		Threads: h.Threads, ClientClocks: h.ClientClocks, Copies: h.Copies,
 	}
 }
 
@@ -58,7 +59,7 @@ func (l headerLine) header() Header {
 		Lock: l.Lock, Scenario: l.Scenario, Engine: l.Engine, Server: l.Server, Seed: l.Seed,
 		KeysPerNode: l.KeysPerNode, Renews: l.Renews, SignalsLoss: l.SignalsLoss,
 		FencedStore: l.FencedStore, ForgetsOrders: l.ForgetsOrders, Topology: l.Topology,
-		Threads: l.Threads, ClientClocks: l.ClientClocks,
+		Threads: l.Threads, ClientClocks: l.ClientClocks, Copies: l.Copies,
 	}
 }
 

@@ -47,7 +47,12 @@ type Header struct {
 	Threads bool
 	// ClientClocks says that a fault may move a client's wall clock.
 	ClientClocks bool
+	// Copies is how many copies of an application served the buys, or zero for a lock.
+	Copies int
 }
+
+// SoldAgain is the Error of a buy whose order had been sold already, and whose answer may only repeat the first one.
+const SoldAgain = "sold, which may only repeat the first answer"
 
 // An Event is one line of a history.
 type Event struct {
@@ -145,6 +150,9 @@ type Detail struct {
 	// Client sent the command, or is hit by the fault. It is empty for a key
 	// that expired or that a server lost, and for a fault that hits everyone.
 	Client string `json:"client,omitempty"`
+	// Copy counts an application's copies from one. Client is then the buyer that the copy
+	// was serving, or the copy's own name if that cannot be told, and Nth is then zero.
+	Copy int `json:"copy,omitempty"`
 	// Node counts the lock's servers from one, or is Store. A fault on several
 	// nodes is recorded once for each; zero is a fault that hits no one node.
 	Node int `json:"node,omitempty"`

@@ -68,11 +68,11 @@ const (
 )
 
 // AtStore reports whether the call goes to the store.
-func (c Call) AtStore() bool { return c == Read || c == Write }
+func (c Call) AtStore() bool { return c == Read || c == Write || c == Query }
 
 // UnmarshalText accepts only a known call.
 func (c *Call) UnmarshalText(text []byte) (err error) {
-	*c, err = suggest.OneOf("call", string(text), Acquire, Extend, Release, Renew, Work, Read, Write)
+	*c, err = suggest.OneOf("call", string(text), Acquire, Extend, Release, Renew, Work, Read, Write, Buy, Query)
 	return err
 }
 
@@ -95,7 +95,7 @@ func (e *End) UnmarshalText(text []byte) (err error) {
 	if len(text) > 0 && '0' <= text[0] && text[0] <= '9' {
 		return errors.New(`until takes an event, such as rival-granted; a length of time goes in "for"`)
 	}
-	*e, err = suggest.OneOf("end", string(text), Expired, RivalGranted, RivalReleased, SelfGranted, SelfReleased, HolderReleased, Lost)
+	*e, err = suggest.OneOf("end", string(text), Expired, RivalGranted, RivalReleased, SelfGranted, SelfReleased, HolderReleased, Lost, RivalsWait, RivalsAnswered)
 	return err
 }
 

@@ -82,6 +82,7 @@ func one(what string) cobra.PositionalArgs {
 // setup is the flags that say where run and verify run a lock.
 type setup struct {
 	exec     string
+	app      string
 	engine   run.Engine
 	servers  live.Config
 	nodes    int
@@ -96,6 +97,7 @@ func (s *setup) register(cmd *cobra.Command, engineUsage string) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&s.exec, "exec", "", "the lock is this adapter `COMMAND`, run by the shell")
+	flags.StringVar(&s.app, "app", "", "test the application that this `FILE` describes, in place of a lock")
 	choiceFlag(cmd, &s.engine, "engine", engineUsage, run.Sim, run.Live)
 	flags.StringVar(&s.servers.Program, "server", "", "the server to start: `embedded|PATH` (default: one found on PATH, else embedded)")
 	parsedFlag(cmd, "redis", "URL,...", "use these running Redis servers, one for each node", func(text string) error {
@@ -136,6 +138,9 @@ func (s *setup) replay(scenario string, engine run.Engine, more ...string) strin
 	words := []string{"lockrig", "run", scenario}
 	if s.exec != "" {
 		words = append(words, "--exec", s.exec)
+	}
+	if s.app != "" {
+		words = append(words, "--app", s.app)
 	}
 	if s.topology != "" {
 		words = append(words, "--topology", string(s.topology))

@@ -13,19 +13,25 @@ import (
 
 func initCommand() *cobra.Command {
 	var dir string
-	languages := scaffold.Languages()
+	languages := append(scaffold.Languages(), scaffold.App)
 	cmd := &cobra.Command{
 		Use:   "init " + strings.Join(languages, "|"),
-		Short: "Write an adapter to start from",
+		Short: "Write an adapter, or an application's file, to start from",
 		Long: `Init writes a working adapter around a plain lock, with the lines to change marked.
-It overwrites nothing.`,
-		Example:   "  lockrig init python",
-		Args:      one("a language (" + strings.Join(languages, ", ") + ")"),
+"init app" writes an application's file and a small shop. It overwrites nothing.`,
+		Example:   "  lockrig init python\n  lockrig init app",
+		Args:      one("a language (" + strings.Join(scaffold.Languages(), ", ") + ") or app"),
 		ValidArgs: languages,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			language, err := suggest.OneOf("language", args[0], languages...)
 			if err != nil {
 				return err
+			}
+			then := "put your own lock where it is marked"
+			if language == scaffold.App {
+				if then = "describe your own application in shop.yaml"; !cmd.Flags().Changed("dir") {
+					dir = "lockrig-app"
+				}
 			}
 			files, next, err := scaffold.Write(language, dir)
 			if err != nil {
@@ -35,7 +41,7 @@ It overwrites nothing.`,
 			for _, file := range files {
 				fmt.Fprintln(&text, "Wrote", plain.Text(file))
 			}
-			text.WriteString("\nVerify it as it is, and then put your own lock where it is marked:\n\n")
+			text.WriteString("\nVerify it as it is, and then " + then + ":\n\n")
 			for line := range strings.Lines(next) {
 				fmt.Fprintln(&text, " ", plain.Text(strings.TrimSpace(line)))
 			}
@@ -43,6 +49,6 @@ It overwrites nothing.`,
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&dir, "dir", "lockrig-adapter", "write the adapter in `DIR`")
+	cmd.Flags().StringVar(&dir, "dir", "lockrig-adapter", "write the files in `DIR`, which for app is lockrig-app")
 	return cmd
 }

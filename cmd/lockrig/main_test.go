@@ -18,6 +18,9 @@ import (
 func TestMain(m *testing.M) {
 	run.ServeIfWorker()
 	logging.Disable()
+	if len(os.Args) > 1 && os.Args[1] == asShop {
+		serveShop(os.Args[2:])
+	}
 	os.Exit(m.Run())
 }
 
@@ -83,6 +86,9 @@ func TestBadUsageGetsOneMessage(t *testing.T) {
 		"verify reference --exec x":                     "--exec takes the place of a lock",
 		"verify --exec x --engine sim":                  "cannot run in the simulator",
 		"verify redis://u:hunter2@h":                    "unknown lock",
+		"verify --app shop.yaml --ttl 1s":               "an application has its own lease",
+		"verify reference --app shop.yaml":              "--app takes the place of a lock",
+		"run flash-sale --app missing.yaml":             "missing.yaml",
 		"run":                                           "run takes one argument",
 		"run missing.yaml":                              "missing.yaml",
 		"run failover --engine sim":                     "a replica needs the live engine",

@@ -22,6 +22,7 @@ import (
 	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/nemesis"
 	"github.com/lockrig/lockrig/span"
 )
 
@@ -45,6 +46,7 @@ func runCommand() *cobra.Command {
 		Use:   "run SCENARIO",
 		Short: "Run one scenario: a built-in name or a YAML file",
 		Example: `  lockrig run flash-sale --lock flawed/none
+  lockrig run flash-sale --app shop.yaml
   lockrig run wrong-release --engine sim
   lockrig run lockrig-out/redsync/double-holder.yaml --lock reference
   lockrig run ttl-dilemma --engine sim --ttl 100ms..10s --work 'lognormal 100ms..2s'`,
@@ -143,12 +145,17 @@ func (p *player) request(cmd *cobra.Command, name string) (req run.Request, err 
 	switch {
 	case cmd.Flags().Changed("seeds") && (p.seeds < 1 || p.seeds > mostRuns/max(len(p.ttls), 1)):
 		err = fmt.Errorf("--seeds must be at least 1, and make at most %d runs", mostRuns)
+	case cmd.Flags().Changed("app"):
+		req.Lock, err = p.openApp(cmd)
+		req.Scenario.Topology = cmp.Or(p.topology, s.Topology)
+		// A paused copy's timers stand still, so skipping its lease changes nothing.
+		req.SkipAhead = slices.ContainsFunc(s.Faults, func(f nemesis.Fault) bool { return f.Do == nemesis.Pause })
 	case p.exec != "" && p.lock != "":
 		err = errors.New("--exec and --lock exclude each other: each names the lock")
 	case p.exec != "":
 		req.Lock = run.Adapter(p.exec)
 	case p.lock == "" && s.Lock == "":
-		err = fmt.Errorf("%s names no lock: give --lock or --exec", s.Name)
+		err = fmt.Errorf("%s names no lock: give --lock, --exec or --app", s.Name)
 	default:
 		if req.Lock, err = run.BuiltIn(cmp.Or(p.lock, s.Lock)); err != nil && p.lock == "" {
 			err = fmt.Errorf("%s: lock: %w", s.Name, err)

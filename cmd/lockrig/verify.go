@@ -32,6 +32,7 @@ func verifyCommand() *cobra.Command {
 and to random faults, and shrinks what it finds to a scenario that "lockrig run" replays.`,
 		Example: `  lockrig verify reference
   lockrig verify flawed/plain-del redsync redislock --engine sim
+  lockrig verify --app shop.yaml
   lockrig verify --exec 'python3 adapter.py' --junit lockrig.xml
   lockrig verify redsync --accept wrong-owner-delete:late-request@acquire`,
 		ValidArgsFunction: cobra.FixedCompletions(catalog.Names(), cobra.ShellCompDirectiveNoFileComp),
@@ -107,12 +108,17 @@ func (v *verifier) locks(cmd *cobra.Command, names []string) ([]*run.Lock, error
 	switch err := v.validate(cmd); {
 	case err != nil:
 		return nil, err
+	case cmd.Flags().Changed("app") && len(names) > 0:
+		return nil, fmt.Errorf("--app takes the place of a lock, but %q is given too", names[0])
+	case cmd.Flags().Changed("app"):
+		l, err := v.openApp(cmd)
+		return []*run.Lock{l}, err
 	case v.exec != "" && len(names) > 0:
 		return nil, fmt.Errorf("--exec takes the place of a lock, but %q is given too; quote a command that has spaces", names[0])
 	case v.exec != "":
 		return []*run.Lock{run.Adapter(v.exec)}, nil
 	case len(names) == 0:
-		return nil, errors.New(`verify needs a lock: a name from "lockrig list", or --exec COMMAND`)
+		return nil, errors.New(`verify needs a lock: a name from "lockrig list", --exec COMMAND, or --app FILE`)
 	}
 	locks := make([]*run.Lock, len(names))
 	for i, name := range names {

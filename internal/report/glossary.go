@@ -24,6 +24,7 @@ var meanings = map[checker.Anomaly]string{
 	checker.LateGrant:        "the lock was granted after its lease had run out",
 	checker.SlowHandoff:      "a waiter was slow to take a free lock",
 	checker.UnsafePattern:    "the lock is used in a way that can break, whether or not it did here",
+	checker.UnlockedSale:     "an application sold without holding its lock",
 	checker.Crash:            "the lock hung, panicked or ended its process",
 }
 

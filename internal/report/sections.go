@@ -88,7 +88,7 @@ func entriesOf(r result.Result, match func(result.Finding) bool) []entry {
 		if f.Severity == checker.Limit && f.CauseID != "" {
 			e.Name, e.Text = f.CauseID, e.Text+" ("+named+")"
 		}
-		if isAvoidable(f) || comparesTTLs(r) {
+		if isAvoidable(f) || comparesTTLs(r) || f.History != nil && f.History.Header.Copies > 0 {
 			e.replayed = &f
 		}
 		entries = append(entries, e.plain())

@@ -55,6 +55,9 @@ const (
 // tell puts an event into words. The words are empty for an event that a story does without.
 func (t *trace) tell(event int, essential bool, who func(client string) string) step {
 	s := step{at: t.at(event), event: event, client: t.client(event), role: single, essential: essential, times: 1}
+	if t.tellApp(&s, who) {
+		return s
+	}
 	switch e := &t.Events[event]; e.F {
 	case history.Acquire, history.Extend, history.Release, history.Buy, history.Stock:
 		t.tellCall(&s)

@@ -49,7 +49,7 @@ func (t *trace) story(f *checker.Finding) *story {
 	s := &story{trace: t, finding: f, anchors: map[int]bool{}}
 	s.followResale()
 	s.findAnchors()
-	events := s.context()
+	events := s.followBuyers(s.context())
 	s.chooseLock(events)
 	onAnyLock := len(events)
 	events = slices.DeleteFunc(events, func(event int) bool { return !s.anchors[event] && !s.concerns(s.key(event)) })

@@ -118,6 +118,8 @@ func absentFrom(r result.Result) string {
 		return absent + " in " + count(r.Runs, "run")
 	case r.Seen != nil:
 		return absent + " in " + grantsIn(r.Seen)
+	case r.Stats != nil && r.Stats.Calls == 0:
+		return absent + " in " + count(r.Stats.Buys, "request")
 	case r.Stats != nil:
 		return absent + " in " + count(r.Stats.Calls, "call")
 	}

@@ -24,6 +24,8 @@ type Profile struct {
 	// Commands is how many commands each call sends to a node.
 	Commands map[nemesis.Call]int
 	Scripts  []string
+	// App is set for an application.
+	App *AppProfile
 }
 
 // The clients of a control run. The rival shows that a release frees the lock.

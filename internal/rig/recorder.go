@@ -40,6 +40,9 @@ func (r *rig) open() {
 		if r.recording.Blind == "" {
 			header.KeysPerNode = len(p.Keys)
 		}
+		if p.App != nil {
+			header.Copies, header.TTL = p.App.Copies, p.App.Lease
+		}
 	}
 	r.history = &history.History{Header: header}
 	if r.Stream != nil {

@@ -84,6 +84,13 @@ func (r *Runner) control(ctx context.Context, l *Lock, key controlKey) (*Control
 
 // learn makes a control run, and makes it again while it may be the machine that spoils it.
 func (r *Runner) learn(ctx context.Context, l *Lock, key controlKey) (*Control, error) {
+	if l.app != nil {
+		pool, err := r.openPool(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return l.app.control(ctx, pool, key.topology)
+	}
 	s := scenario.Scenario{Name: "control", Lock: l.Name, Topology: key.topology, Nodes: key.nodes, TTL: key.ttl, Workload: rig.Control(!l.Traits().Declares)}
 	for tries := 1; ; tries++ {
 		recording, res, err := r.execute(ctx, l, key.engine, rig.Job{Scenario: s}, result.KeepHistory)

@@ -24,6 +24,9 @@ type Lock struct {
 	// Threads and Clock let a search share a Go lock between goroutines, and move its wall clock.
 	Threads, Clock bool
 
+	// app is the Subject, if that is an application.
+	app *application
+
 	mu       sync.Mutex
 	controls map[controlKey]*Control
 }

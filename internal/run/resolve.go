@@ -59,6 +59,9 @@ func (r *Runner) resolveTopology(ctx context.Context, s *scenario.Scenario, engi
 
 // Admits says why a scenario cannot be run with this lock on this engine, or returns nil.
 func (c *Control) Admits(s scenario.Scenario) error {
+	if err := c.admitsKind(s); err != nil {
+		return err
+	}
 	for _, f := range s.Plan() {
 		if err := c.Refuses(f.Do); err != nil {
 			return fmt.Errorf("cannot do the fault %s: %w", f.Do, err)

@@ -1,4 +1,4 @@
-// Package scaffold writes the adapters that "lockrig init" offers to start from.
+// Package scaffold writes the adapters and the application that "lockrig init" offers to start from.
 package scaffold
 
 import (
@@ -31,6 +31,9 @@ type recipe struct {
 	run   string
 }
 
+// App is the template of an application, which is no language.
+const App = "app"
+
 func recipes() map[string]recipe {
 	python, venvPython, program := "python3", ".venv/bin/python", "./adapter"
 	if runtime.GOOS == "windows" {
@@ -52,7 +55,7 @@ func Languages() []string { return slices.Sorted(maps.Keys(recipes())) }
 // shell commands, one a line, that set the adapter up and verify it.
 func Write(language, dir string) (files []string, next string, err error) {
 	recipe, ok := recipes()[language]
-	if !ok {
+	if !ok && language != App {
 		return nil, "", fmt.Errorf("no template for %q: choose from %s", language, strings.Join(Languages(), ", "))
 	}
 	dir = filepath.Clean(dir)
@@ -111,6 +114,9 @@ func (r recipe) commands(dir string) string {
 	}
 	if dir != "." {
 		lines = append(lines, "cd "+shellWord(dir))
+	}
+	if r.run == "" {
+		return strings.Join(append(lines, "lockrig verify --app shop.yaml"), "\n")
 	}
 	lines = append(lines, r.setUp...)
 	return strings.Join(append(lines, "lockrig verify --exec "+shellWord(r.run)), "\n")

@@ -26,13 +26,21 @@ func (s *search) gaps() []result.Gap {
 		}
 		return inGo
 	}
+	topologies := func() {
+		elected := s.tried.Faults[string(nemesis.KillPrimary)] > 0
+		add(!elected || s.Topology != nemesis.Sentinel, "sentinel", "there was no Sentinel election, and the client's own failover code did not run", "--topology sentinel")
+		add(!elected || s.Topology != nemesis.Cluster, "cluster", "there was no Cluster election, and no slot moved", "--topology cluster")
+	}
+	if c.App != nil {
+		s.appGaps(add)
+		topologies()
+		return gaps
+	}
 	add(!s.sharedLock, "threads", "two threads that share one lock object were never rivals", declare(c.Threads, "threads", "give locktest.Threads()"))
 	add(s.tried.Faults[string(nemesis.Cancel)] == 0, "cancel", "no call was cancelled half-way", declare(c.Cancels, "cancel", ""))
 	add(s.tried.Faults[string(nemesis.ClientClock)] == 0, "clock", "no client's wall clock was offset or stepped", declare(c.Clock, "clock", "read the time from Env.Now, and give locktest.Clock()"))
 	add(true, "app", "how your application uses the lock was not tested: it can still release too soon, or read before it locks", "lockrig verify --app FILE")
-	elected := s.tried.Faults[string(nemesis.KillPrimary)] > 0
-	add(!elected || s.Topology != nemesis.Sentinel, "sentinel", "there was no Sentinel election, and the client's own failover code did not run", "--topology sentinel")
-	add(!elected || s.Topology != nemesis.Cluster, "cluster", "there was no Cluster election, and no slot moved", "--topology cluster")
+	topologies()
 	add(c.NoWitness != "", "witness", c.NoWitness, "use a server that allows MONITOR and keyspace events, and a key that goes with its release")
 	add(s.skipsTimers, "timers", "the lease is long, so time was skipped, and the lock's own timers (renewal, waiting, timeouts) met only a few faults in real time",
 		"let the lock take the lease that lockrig asks for, and verify it with a short one")

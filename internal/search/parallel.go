@@ -29,6 +29,9 @@ func inParallel(ctx context.Context, width int, more func(i int) bool, do func(i
 // width is how many runs go on at once. A live run mostly waits for leases to
 // pass, but each needs its own servers, and an adapter its own processes.
 func (s *search) width(engine run.Engine, nodes int) int {
+	if s.lock.Traits().App {
+		return 1
+	}
 	if s.Jobs > 0 {
 		return s.Jobs
 	}

@@ -14,6 +14,9 @@ import (
 // Timed ends with the budget, and ctx only on an interruption.
 func (s *search) refine(ctx, timed context.Context) ([]*candidate, error) {
 	all := s.candidates
+	if s.lock.Traits().App {
+		all = explained(all)
+	}
 	slices.SortFunc(all, byRank)
 	if first := slices.IndexFunc(all, func(c *candidate) bool { return s.unaccepted(c) && !c.needsReplays() }); s.FailFast && first >= 0 {
 		all = all[first : first+1]

@@ -124,6 +124,9 @@ func Verify(ctx context.Context, runner *run.Runner, l *run.Lock, options Option
 }
 
 func (s *search) explore(ctx context.Context) error {
+	if s.lock.Traits().App {
+		return s.exploreApp(ctx)
+	}
 	simulated, err := s.exploreSim(ctx)
 	if err != nil || s.Engine == run.Sim || s.failing() > 0 || s.endedProcess || simulated && s.control.Unproven != "" {
 		return err

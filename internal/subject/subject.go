@@ -26,7 +26,9 @@ type Traits struct {
 	// Declares says that its processes state their lease and whether they
 	// renew it, so that a control run need not wait to see.
 	Declares bool
-	Weight   Weight
+	// App says that it is an application: it serves buys, one run at a time, and takes its lock itself.
+	App    bool
+	Weight Weight
 }
 
 // A Weight is what one of a subject's processes costs, which bounds the runs that go on at once.

@@ -121,6 +121,9 @@ func (cmd *command) settle(outcome history.Type) {
 
 func (cmd *command) Event() *history.Event { return &cmd.event }
 
+// Args is the command as it was sent.
+func (cmd *command) Args() []string { return cmd.args }
+
 func (cmd *command) Hold() (letGo func()) {
 	if !cmd.wasHeld {
 		cmd.wasHeld = true

@@ -1,0 +1,42 @@
+//go:build apps
+
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestShopsGetTheirOwnCauses(t *testing.T) {
+	const limits = "oversold/limit/eviction oversold/limit/overrun"
+	for _, shop := range []struct{ ways, causes string }{
+		{"release-first odd-key", "oversold/violation/release-before-commit"},
+		{"read-first cache", "oversold/violation/read-before-lock"},
+		{"wrong-key", "oversold/violation/wrong-key"},
+		{"ignore-refusal", "oversold/violation/refusal-ignored"},
+		{"ignore-error", "oversold/violation/lock-error-ignored"},
+		{"release-after-refusal", "oversold/violation/release-after-refusal"},
+		{"swallow", "oversold/violation/write-error-ignored"},
+		{"shared-owner", "oversold/violation/shared-owner"},
+		{"get-then-set", "oversold/violation/key-overwritten"},
+		{"orders", "duplicate/violation/order-not-checked"},
+		{"plain-del short-lease", limits + " wrong-owner-delete/violation/release-after-expiry"},
+		{"late-ttl short-lease", "never-freed/violation/no-ttl " + limits},
+		{"cache release-later local-mutex", limits},
+		{"orders remember", limits},
+		{"conditional", ""},
+		{"conditional ignore-refusal", "unlocked-sale/warning/refusal-ignored"},
+	} {
+		t.Run(shop.ways, func(t *testing.T) {
+			status, stdout, stderr := call(t, "", "verify --json"+appFlags(t, shop.ways))
+			want := exitPass
+			if strings.Contains(shop.causes, "violation") {
+				want = exitFail
+			}
+			assert.Equal(t, want, status, stdout+stderr)
+			assert.ElementsMatch(t, strings.Fields(shop.causes), causesIn(t, stdout))
+		})
+	}
+}

@@ -1,0 +1,95 @@
+package app
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/lockrig/lockrig/internal/yamlfile"
+)
+
+// A jsonBody is JSON text with placeholders in it. One in quotes is sent as a string, and one without as a number.
+type jsonBody struct{ text string }
+
+// deepestJSON ends an alias that contains itself.
+const deepestJSON = 64
+
+func (b *jsonBody) decode(d *yamlfile.Decoder, n *yaml.Node, path string) (err error) {
+	var parts []string
+	part := func(prefix string, n *yaml.Node, path string) error {
+		var inner jsonBody
+		err := d.Decode(n, &inner, path)
+		parts = append(parts, prefix+inner.text)
+		return err
+	}
+	switch name, bare := barePlaceholder(n); {
+	case strings.Count(path, ".") > deepestJSON:
+		return yamlfile.At(path, errors.New("nested too deeply"))
+	case bare && strings.HasPrefix(name, "env."):
+		return yamlfile.At(path, fmt.Errorf("{%s} is text, so it needs quotes", name))
+	case bare:
+		b.text = "{" + name + "}"
+	case n.Kind == yaml.MappingNode:
+		err = d.Entries(n, path, func(key string, value *yaml.Node, path string) error { return part(quote(key)+":", value, path) })
+		b.text = "{" + strings.Join(parts, ",") + "}"
+	case n.Kind == yaml.SequenceNode:
+		for i := 0; i < len(n.Content) && err == nil; i++ {
+			err = part("", n.Content[i], path+"."+strconv.Itoa(i+1))
+		}
+		b.text = "[" + strings.Join(parts, ",") + "]"
+	case yamlfile.IsNull(n):
+		b.text = "null"
+	case n.ShortTag() != "!!str" && json.Valid([]byte(strings.ToLower(n.Value))):
+		b.text = strings.ToLower(n.Value)
+	default:
+		b.text = quote(n.Value)
+	}
+	return err
+}
+
+func quote(text string) string {
+	quoted, _ := json.Marshal(text) // a string always can be
+	return string(quoted)
+}
+
+// insideQuotes escapes text for a JSON string.
+func insideQuotes(text string) string {
+	quoted := quote(text)
+	return quoted[1 : len(quoted)-1]
+}
+
+// wholeBody is the field that stands for an answer's whole text.
+const wholeBody = "."
+
+// field gives the text of the value at a path such as "data.items.0.left".
+func field(body []byte, path string) (string, bool) {
+	if path == wholeBody || path == "" {
+		return string(bytes.TrimSpace(body)), true
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) != nil {
+		return "", false
+	}
+	for key := range strings.SplitSeq(strings.TrimPrefix(strings.TrimPrefix(path, "$"), "."), ".") {
+		switch within := value.(type) {
+		case map[string]any:
+			value = within[key]
+		case []any:
+			i, err := strconv.Atoi(key)
+			if err != nil || i < 0 || i >= len(within) {
+				return "", false
+			}
+			value = within[i]
+		default:
+			return "", false
+		}
+	}
+	return fmt.Sprint(value), value != nil
+}
