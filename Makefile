@@ -6,7 +6,7 @@ APIDIFF := $(CURDIR)/bin/apidiff
 TESTFLAGS ?=
 
 .PHONY: build test test-live test-adapters test-cases test-install check-api lint lint-go lint-page lint-shell
-.PHONY: golden bench soak repeat mutants scoreboard readme dist compose-up compose-verify compose-down
+.PHONY: recordings topologies golden bench soak repeat mutants scoreboard readme dist compose-up compose-verify compose-down
 
 build:
 	go build -o bin/lockrig ./cmd/lockrig
@@ -57,6 +57,14 @@ $(GOLANGCI_LINT):
 # Rewrites the simulator's frozen results. The commit says why they changed.
 golden:
 	go test -count=1 -run Golden ./cmd/lockrig -update
+
+# The lessons' runs that need real servers.
+recordings:
+	go test -count=1 -run 'TestRecord$$' ./internal/course -record
+
+# Each topology on each server: the search, and then a lost key 20 times. SERVERS is a list of programs.
+topologies: build
+	scripts/topologies.sh $(SERVERS)
 
 # One package at a time, so that none disturbs another's figures.
 bench:

@@ -119,6 +119,12 @@ func (j *judge) whyLost(l timeline.Loss) cause {
 	switch {
 	case effect == nemesis.ReplacesServer:
 		return causeFailover
+	case effect == nemesis.PromotesReplica:
+		return causeUnreplicated
+	case effect == nemesis.SplitsBrain:
+		return causeSplitBrain
+	case effect == nemesis.CopiesEmptyPrimary:
+		return causeEmptyPrimary
 	case effect == nemesis.EvictsKeys:
 		return causeEvicted
 	case effect == nemesis.ExpiresKeys || j.Detail(l.Event).Change == history.Shortened:

@@ -193,6 +193,9 @@ func (j *judge) reportUnavailable(first, last *timeline.Lease) {
 			why, culprit = causeNeedsEveryNode, f.Event
 		}
 	}
+	if refused := j.redirection(last); refused != none {
+		why, culprit = causeStalePrimary, refused
+	}
 	if v := j.report(Unavailable, Violation, why, last.Reply); v != nil {
 		j.describe(v, last.Key, []timeline.ClientID{last.Client}, "%s could not acquire %s for %v, although it was free and nobody else wanted it.",
 			j.Name(last.Client), j.lockName(last.Key), plain.Duration(j.At[last.Reply]-j.At[first.Invoke]))

@@ -44,7 +44,7 @@ func (l *lease) Extend(ctx context.Context) error {
 		return ErrNotHeld
 	}
 	start := time.Now()
-	votes := l.ask(ctx, l.ends(), l.expireIfOwner)
+	votes := l.ask(ctx, l.ends(), func(ctx context.Context, node redis.UniversalClient) error { return l.renew(l, ctx, node) })
 	err := l.held(votes)
 
 	l.mu.Lock()

@@ -25,6 +25,8 @@ type Mutex struct {
 	reserved string
 	// claim asks one node for the lease's key.
 	claim func(*lease, context.Context, redis.UniversalClient) error
+	// renew asks one node to give the key a whole TTL again.
+	renew func(*lease, context.Context, redis.UniversalClient) error
 	// grant gives a lease that has been won its public form.
 	grant func(*lease) Lease
 	// wall is the clock on which a lease states its deadline, if that is not time.Now.
@@ -54,6 +56,7 @@ func newMutex(ttl time.Duration, nodes ...redis.UniversalClient) (*Mutex, error)
 		nodes: nodes,
 		ttl:   ttl.Truncate(time.Millisecond),
 		claim: (*lease).setIfFree,
+		renew: (*lease).expireIfOwner,
 		grant: func(l *lease) Lease { return l },
 	}, nil
 }

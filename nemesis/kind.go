@@ -128,15 +128,15 @@ var table = []Traits{
 	},
 	{Kind: StallReplica, Target: OnServer, Ending: WhenHealed, Words: "replication stalls", Needs: NeedsTopology},
 	{
-		Kind: KillPrimary, Target: OnServer, Ending: WhenHealed, Words: "primary killed, to come back as a replica", Needs: NeedsTopology,
+		Kind: KillPrimary, Target: OnServer, Effect: PromotesReplica, Ending: WhenHealed, Words: "primary killed, to come back as a replica", Needs: NeedsTopology,
 		LosesData: true, StopsServer: true, Once: true,
 	},
 	{
-		Kind: IsolatePrimary, Target: OnServer, Ending: WhenHealed, Words: "primary cut off with one client, and replaced", Needs: NeedsTopology,
+		Kind: IsolatePrimary, Target: OnServer, Effect: SplitsBrain, Ending: WhenHealed, Words: "primary cut off with one client, and replaced", Needs: NeedsTopology,
 		LosesData: true, StopsServer: true, Once: true,
 	},
 	{
-		Kind: RestartPrimary, Target: OnServer, Words: "primary restarted empty, and copied by its replica", Needs: NeedsTopology,
+		Kind: RestartPrimary, Target: OnServer, Effect: CopiesEmptyPrimary, Words: "primary restarted empty, and copied by its replica", Needs: NeedsTopology,
 		LosesData: true, StopsServer: true, Once: true,
 	},
 	{Kind: StopSentinel, Target: OnServer, Ending: WhenHealed, Words: "the first sentinel is down", Needs: NeedsSentinel},

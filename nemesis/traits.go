@@ -73,6 +73,11 @@ const (
 	ReplacesServer
 	// MovesClock changes what a client's wall clock reads, and none of its timers.
 	MovesClock
+	// PromotesReplica loses what the replica lacked, and SplitsBrain what the old primary goes on to write.
+	PromotesReplica
+	SplitsBrain
+	// CopiesEmptyPrimary loses the keys on every server.
+	CopiesEmptyPrimary
 )
 
 // A Need is something that not every lock or engine can do.

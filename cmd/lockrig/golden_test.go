@@ -22,12 +22,14 @@ var update = flag.Bool("update", false, "rewrite testdata/golden with what the s
 func goldenCommands() map[string]string {
 	commands := map[string]string{}
 	for _, name := range scenario.BuiltIn() {
-		commands["run/"+name] = "run " + name
+		if s, _ := scenario.Load(name); s.Topology == "" {
+			commands["run/"+name] = "run " + name
+		}
 	}
 	delete(commands, "run/failover") // The simulator has no replicas.
 	for _, l := range catalog.All() {
 		name, flawed := strings.CutPrefix(l.Name, "flawed/")
-		if !flawed {
+		if !flawed || l.Topology != "" {
 			continue
 		}
 		commands["storm/"+name] = "run stormy-network --lock " + l.Name

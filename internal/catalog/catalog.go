@@ -12,6 +12,7 @@ import (
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/lock"
 	"github.com/lockrig/lockrig/lock/flawed"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // A Lock is one entry of the catalog.
@@ -30,7 +31,9 @@ type Lock struct {
 	Quorum bool
 	// Threads and Clock say that a search shares it between goroutines, and moves its wall clock.
 	Threads, Clock bool
-	// Flaw is the violation that a flawed lock was written to have, and empty for any other.
+	// Topology is the one that it runs on unless told otherwise, if it cannot do without.
+	Topology nemesis.Topology
+	// Flaw is the harm that a flawed lock was written to have, and empty for any other.
 	Flaw checker.Anomaly
 }
 
@@ -40,6 +43,8 @@ const quorumNodes = 5
 func All() []Lock {
 	badQuorum := flawedLock("bad-quorum", flawed.BadQuorum, checker.DoubleHolder, "takes a yes from a minority of its servers")
 	badQuorum.Nodes, badQuorum.Quorum = quorumNodes, true
+	ignoresWait := flawedLock("ignores-wait", flawed.IgnoresWait, checker.DoubleHolder, "sends WAIT and does not check the count")
+	ignoresWait.Topology = nemesis.Replica
 	tokenInField := flawedLock("token-in-field", flawed.TokenInField, checker.WrongOwnerDelete, "keeps the token in a field that threads share")
 	processToken := flawedLock("process-token", flawed.ProcessToken, checker.WrongOwnerDelete, "has one token for all threads of a process")
 	getSet := flawedLock("setnx-getset", flawed.SetNXGetSet, checker.DoubleHolder, "takes over by a deadline that another client's clock wrote")
@@ -49,6 +54,7 @@ func All() []Lock {
 		{Name: "renewing", Factory: lock.Renewing, Nodes: 1, Threads: true, Clock: true, About: "the reference lock with a watchdog that renews it and signals a loss"},
 		{Name: "fenced", Factory: lock.Fenced, Nodes: 1, Threads: true, Clock: true, About: "the reference lock with a fencing token for each grant"},
 		{Name: "redlock", Factory: lock.Redlock, Nodes: quorumNodes, Quorum: true, Threads: true, Clock: true, About: "the reference lock on a majority of independent servers"},
+		{Name: "replicated", Factory: lock.Replicated, Nodes: 1, Threads: true, Clock: true, Topology: nemesis.Replica, About: "the reference lock, granted only once WAIT says that a replica has the key"},
 
 		{Name: "redsync", Version: version(linked(), redsyncModule), Factory: newRedsync, Nodes: 1, Threads: true, Quorum: true, About: "go-redsync/redsync, unmodified"},
 		{Name: "redislock", Version: version(linked(), redislockModule), Factory: newRedislock, Nodes: 1, Threads: true, About: "bsm/redislock, unmodified"},
@@ -66,7 +72,7 @@ func All() []Lock {
 		flawedLock("silent-watchdog", flawed.SilentWatchdog, checker.SilentLoss, "does not signal a loss when it is cut off"),
 		flawedLock("leaky-watchdog", flawed.LeakyWatchdog, checker.NeverFreed, "goes on renewing after a cancelled or failed call"),
 		flawedLock("creeping-watchdog", flawed.CreepingWatchdog, checker.SilentLoss, "adds a TTL to its last deadline at each renewal"),
-		badQuorum, tokenInField, processToken, getSet,
+		badQuorum, tokenInField, processToken, getSet, ignoresWait,
 	}
 }
 

@@ -35,7 +35,7 @@ func onRedis(t *testing.T, test func(t *testing.T, a, b lock.Locker, servers []*
 	quorum, _ := Find("redsync")
 	quorum.Nodes = 3
 	for _, l := range append(All(), quorum) {
-		if l.Name == "flawed/none" {
+		if l.Name == "flawed/none" || l.Topology != "" {
 			continue
 		}
 		t.Run(l.Name, func(t *testing.T) {

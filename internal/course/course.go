@@ -96,6 +96,9 @@ func (c *Course) Close() error {
 }
 
 func (c *Course) simulate(ctx context.Context, p *pending) (result.Result, error) {
+	if p.isRecorded() {
+		return p.judgeRecording(ctx)
+	}
 	if p.TTLs == "" {
 		return c.runner.Run(ctx, p.request)
 	}
@@ -113,7 +116,9 @@ func (c *Course) result(t trial) (result.Result, error) {
 		return result.Result{}, fmt.Errorf("%s: %w", t.Scenario, p.err)
 	}
 	r := p.result
-	r.Lock, r.Scenario, r.Engine = t.Lock, t.Scenario, string(run.Sim)
+	if r.Lock, r.Scenario = t.Lock, t.Scenario; !p.isRecorded() {
+		r.Engine = string(run.Sim)
+	}
 	r.Findings = append([]result.Finding{}, r.Findings...)
 	slices.SortStableFunc(r.Findings, func(a, b result.Finding) int {
 		return slices.Index(t.Finds, kind(a)) - slices.Index(t.Finds, kind(b))
@@ -133,12 +138,19 @@ func (c *Course) result(t trial) (result.Result, error) {
 
 // command is how a reader makes the same run.
 func (c *Course) command(t trial) string {
-	words := []string{"lockrig run", t.Scenario, "--engine sim"}
-	if t.Lock != c.runs[t.setting].request.Scenario.Lock {
+	p, words := c.runs[t.setting], []string{"lockrig run", t.Scenario}
+	if !p.isRecorded() {
+		words = append(words, "--engine sim")
+	}
+	if t.Lock != p.request.Scenario.Lock {
 		words = append(words, "--lock", t.Lock)
 	}
 	if t.TTLs != "" {
 		words = append(words, fmt.Sprintf("--ttl %s --seeds %d", t.TTLs, t.Seeds))
+	}
+	if p.isRecorded() {
+		<-p.done
+		words = append(words, "# recorded on "+p.result.Server)
 	}
 	return strings.Join(words, " ")
 }

@@ -36,6 +36,15 @@ var faultWords = map[string]struct {
 	"evict":         {begins: "runs short of memory", server: true},
 	"clock-jump":    {begins: "jumps ahead in time", server: true},
 	"flush-scripts": {begins: "forgets its scripts", server: true},
+
+	"lag-replica":     {begins: "is slow to replicate", server: true},
+	"stall-replica":   {begins: "stops replicating", server: true},
+	"kill-primary":    {begins: "loses its primary, and promotes the replica", ends: "has the old primary back as a replica", server: true},
+	"isolate-primary": {begins: "splits, with a primary on each side", ends: "is whole again", server: true},
+	"restart-primary": {begins: "restarts empty, and its replica copies it", server: true},
+	"stop-sentinel":   {begins: "loses a sentinel", server: true},
+	"stale-sentinel":  {begins: "has a sentinel that hears no news", server: true},
+	"move-slot":       {begins: "moves the key to another shard", ends: "has moved the slot", server: true},
 }
 
 // victim is the client that a fault hits. A server's fault has none, whichever client set it off.

@@ -7,6 +7,7 @@ import (
 	"github.com/lockrig/lockrig/internal/subject"
 	"github.com/lockrig/lockrig/internal/suggest"
 	"github.com/lockrig/lockrig/lock"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // A Lock is a subject, with its names and what its control runs have shown.
@@ -17,6 +18,8 @@ type Lock struct {
 	Name, Label string
 	// Nodes is how many servers it runs on unless told otherwise.
 	Nodes int
+	// Topology is the one that it runs on unless told otherwise.
+	Topology nemesis.Topology
 	// OneNode says that it cannot use more.
 	OneNode bool
 	// Listed says that a scenario can name it.
@@ -39,7 +42,7 @@ func BuiltIn(name string) (*Lock, error) {
 	}
 	l := InProcess(entry.Name, entry.Factory)
 	l.Nodes, l.OneNode, l.Listed = entry.Nodes, !entry.Quorum, true
-	l.Threads, l.Clock = entry.Threads, entry.Clock
+	l.Threads, l.Clock, l.Topology = entry.Threads, entry.Clock, entry.Topology
 	if entry.Version != "" {
 		l.Label += " " + entry.Version
 	}

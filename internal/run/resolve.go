@@ -13,6 +13,9 @@ import (
 // Resolve fills in what a scenario leaves to the lock, and gives the control run that goes with it.
 func (r *Runner) Resolve(ctx context.Context, l *Lock, s scenario.Scenario, engine Engine) (scenario.Scenario, *Control, error) {
 	given := len(r.servers.Redis)
+	if given == 0 {
+		s.Topology = cmp.Or(s.Topology, l.Topology)
+	}
 	if err := r.resolveTopology(ctx, &s, engine); err != nil {
 		return s, nil, err
 	}

@@ -42,7 +42,7 @@ func testScenarios(t *testing.T, engine run.Engine, program string) {
 	runner := newRunner(t, program)
 	names := slices.DeleteFunc(scenario.BuiltIn(), func(name string) bool {
 		needsReplica := slices.ContainsFunc(builtIn(t, name, engine).Scenario.Faults, func(f nemesis.Fault) bool { return f.Do == nemesis.Failover })
-		return needsReplica && program == "embedded"
+		return (needsReplica || builtIn(t, name, engine).Scenario.Topology != "") && program == "embedded"
 	})
 	pending := slices.Repeat(names, *repeat)
 	// A stalled machine may add a limit or hide a finding, so a live run gets more chances. It may never add a violation.

@@ -168,7 +168,7 @@ func (s *search) exploreLive(ctx context.Context, p *plan, simulated bool) (err 
 
 // exploreSim reports whether the lock could be simulated.
 func (s *search) exploreSim(ctx context.Context) (bool, error) {
-	if s.Engine == run.Live || s.Engine == "" && (s.Topology != "" || !s.lock.Traits().Simulates) {
+	if s.Engine == run.Live || s.Engine == "" && (s.Topology != "" || s.lock.Topology != "" || !s.lock.Traits().Simulates) {
 		return false, nil
 	}
 	ttls := []time.Duration{s.TTL}

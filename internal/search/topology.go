@@ -13,7 +13,7 @@ import (
 )
 
 // sampledOnTopology is how many single faults are drawn at random, beside those that are always tried.
-const sampledOnTopology = 48
+const sampledOnTopology = 32
 
 // exploreTopology tries the topology's own faults, and a sample of the ordinary ones.
 func (s *search) exploreTopology(ctx context.Context, p *plan) error {
@@ -41,11 +41,13 @@ func (s *search) exploreTopology(ctx context.Context, p *plan) error {
 	return err
 }
 
-// sampleOnTopology always tries the faults that let a rival in between two commands, which show most flaws.
+// sampleOnTopology always tries two faults of each kind, and those that let a rival in between two commands, which show most flaws.
 func (s *search) sampleOnTopology(ctx context.Context, p *plan) (bool, error) {
 	var chosen, rest []scenario.Scenario
+	tried := map[nemesis.Kind]int{}
 	for _, sc := range p.singles {
-		if f := sc.Faults[len(sc.Faults)-1]; f.Do == nemesis.HoldRequest && f.Until == nemesis.RivalGranted || f.Do == nemesis.Crash {
+		f := sc.Faults[len(sc.Faults)-1]
+		if tried[f.Do]++; tried[f.Do] <= 2 || f.Do == nemesis.HoldRequest && f.Until == nemesis.RivalGranted || f.Do == nemesis.Crash {
 			chosen = append(chosen, sc)
 		} else {
 			rest = append(rest, sc)

@@ -13,7 +13,7 @@ import (
 
 //go:embed none.go get_then_set.go no_ttl.go setnx_then_expire.go plain_del.go get_then_del.go shared_token.go
 //go:embed blind_extend.go reused_token.go late_deadline.go silent_watchdog.go leaky_watchdog.go bad_quorum.go
-//go:embed token_in_field.go process_token.go setnx_getset.go creeping_watchdog.go
+//go:embed token_in_field.go process_token.go setnx_getset.go creeping_watchdog.go ignores_wait.go
 var sources embed.FS
 
 // Source is the file of a flawed lock, named as in "plain-del" or "flawed/plain-del".

@@ -27,5 +27,4 @@ parts:
       there to avoid. And waiting does not bring a counter back, so tokens that must
       survive belong in a store that does not forget.
 
-      `WAIT` makes a lost key less likely, but a failover can still pick a replica
-      that lacks it. The last lesson does without replicas.
+      The next lesson does without replicas, and the one after it waits for them.

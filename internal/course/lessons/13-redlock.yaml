@@ -67,6 +67,3 @@ parts:
         with steady clocks and delayed restarts.
       - Money or data: make the store refuse the second writer, by a transaction, a
         unique index or fencing tokens from a source that does not forget.
-
-      That is the course. To try these faults on your own lock, start with
-      `lockrig init --help` and `lockrig verify --help`.

@@ -29,8 +29,8 @@ func Topology(p *rig.Profile, base scenario.Scenario) (all []scenario.Scenario) 
 		return f
 	}
 	var (
-		// The client has used the old primary, and has to find the new one by itself.
-		recovers = Script{a: "acquire, release, poll 3.5ttl, release"}
+		// The client has used the old primary, and has to find the new one by itself once the servers have settled.
+		recovers = Script{a: "acquire, release, acquire, release, after fault, poll 3.1ttl, release"}
 		// The rival asks while the holder's lease runs.
 		contested = Script{a: "poll 0.2ttl, after B finishes, release", b: "after A acquires, poll 0.8ttl, release"}
 		// The holder lets go after the fault, and the rival has to be refused until then.
