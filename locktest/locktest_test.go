@@ -11,9 +11,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/catalog"
 	"github.com/lockrig/lockrig/lock"
 	"github.com/lockrig/lockrig/locktest"
+	"github.com/lockrig/lockrig/workload"
 )
 
 // TestSubject is a user's test. The tests below run it in a process of its own, since it is meant to fail.
@@ -60,6 +62,29 @@ func TestAViolationIsToldSavedAndReplayed(t *testing.T) {
 	out, passed = runSubject(t, onlySaved, "SUBJECT_LOCK=reference", "SUBJECT_DIR="+dir)
 	assert.True(t, passed, out)
 	assert.Contains(t, out, "--- PASS: TestSubject/my_lock_(v2)/saved/wrong-owner-delete")
+}
+
+func TestASavedScenarioWhoseFaultNeverFiresIsSkipped(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	const secondCommand = `
+workload: {script: {A: [acquire, release]}}
+faults: [{do: drop-request, client: A, call: release, command: 2}]`
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "old.yaml"), []byte(secondCommand), 0o600))
+	out, passed := runSubject(t, "^TestSubject$/./^saved$", "SUBJECT_LOCK=reference", "SUBJECT_DIR="+dir)
+	assert.True(t, passed, out)
+	assert.Contains(t, out, "--- SKIP: TestSubject/my_lock_(v2)/saved/old")
+	assert.Contains(t, out, "drop-request")
+}
+
+func TestRunReturnsALimitAndDoesNotFailOnIt(t *testing.T) {
+	findings := locktest.Run(t, lock.Reference, locktest.Scenario{Workload: workload.Spec{Script: workload.Script{
+		{Client: "A", Steps: workload.Steps("acquire, work 2ttl, release")},
+		{Client: "B", Steps: workload.Steps("after A acquires, poll, release")},
+	}}})
+	require.Len(t, findings, 1)
+	assert.Equal(t, checker.DoubleHolder, findings[0].Anomaly)
+	assert.Equal(t, checker.Limit, findings[0].Severity)
 }
 
 func TestALockThatTakesOnlyAnAddressIsVerifiedLive(t *testing.T) {

@@ -73,6 +73,12 @@ func TestTheExitStatusFollowsTheMildestFindingThatFails(t *testing.T) {
 	}
 }
 
+func TestAReplayThatMissesItsFindingSaysSoInItsHeadline(t *testing.T) {
+	_, stdout, _ := call(t, "", "run release-race --engine sim --lock flawed/setnx-then-expire")
+	headline, _, _ := strings.Cut(stdout, "\n\n")
+	assert.Contains(t, strings.Join(strings.Fields(headline), " "), "did NOT reproduce the expected wrong-owner-delete")
+}
+
 func TestBadUsageGetsOneMessage(t *testing.T) {
 	for line, message := range map[string]string{
 		"verfy":                        "verify",

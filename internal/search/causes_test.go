@@ -100,7 +100,7 @@ func TestCorrectShapesAreNotBlamed(t *testing.T) {
 			p, err := s.plan(t.Context(), run.Sim, scenario.DefaultTTL)
 			require.NoError(t, err)
 			require.Empty(t, p.control.Unproven+p.control.NoWitness)
-			complete, err := s.sweep(t.Context(), p)
+			complete, err := s.sweep(t.Context(), p, func() {})
 			require.NoError(t, err)
 			for _, c := range s.candidates {
 				text, _ := c.scenario.YAML()

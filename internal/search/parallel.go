@@ -51,9 +51,9 @@ func (s *search) width(engine run.Engine, nodes int) int {
 	return max(24*cores/(nodes+1), 2)
 }
 
-// runInSlot waits for a slot, since stages that go on together share the user's bound.
+// runInSlot waits for a slot, since stages that go on together share one width.
 func (s *search) runInSlot(ctx context.Context, req run.Request) (result.Result, error) {
-	if s.slots != nil {
+	if s.slots != nil && req.Engine == run.Live {
 		s.slots <- struct{}{}
 		defer func() { <-s.slots }()
 	}

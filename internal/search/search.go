@@ -60,7 +60,7 @@ type search struct {
 	open bool
 	// stopExploring cancels the runs that look for more.
 	stopExploring func()
-	// slots has a place for each run that may go on at once, if the user has bounded them.
+	// slots has a place for each live run that may go on at once.
 	slots chan struct{}
 
 	mu         sync.Mutex
@@ -91,9 +91,6 @@ func newSearch(runner *run.Runner, l *run.Lock, options Options) *search {
 	s := &search{Options: options, runner: runner, lock: l, began: time.Now(), open: options.Budget > 0, doubts: map[result.Trouble]int{}, aimed: map[nemesis.Kind]bool{}}
 	s.Budget, s.FailOn = cmp.Or(s.Budget, defaultBudget), cmp.Or(s.FailOn, checker.Violation)
 	s.tried.Faults, s.tried.Shard = map[string]int{}, s.Shard.String()
-	if s.Jobs > 0 {
-		s.slots = make(chan struct{}, s.Jobs)
-	}
 	return s
 }
 
@@ -136,6 +133,7 @@ func (s *search) explore(ctx context.Context) error {
 		return err
 	}
 	s.control, s.Nodes = live.control, live.base.Nodes
+	s.slots = make(chan struct{}, s.width(run.Live, s.Nodes))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.exploreLive(ctx, live, simulated) })
 	// The simulator has tried the lock's timers on this lease already.
@@ -154,16 +152,19 @@ func (s *search) exploreLive(ctx context.Context, p *plan, simulated bool) (err 
 	case simulated:
 		return s.revisitLive(ctx, p)
 	}
-	if s.tried.SweepComplete, err = s.sweep(ctx, p); err != nil || s.failing() > 0 || p.control.Unproven != "" {
+	worthMore := func() bool { return s.failing() == 0 && p.control.Unproven == "" }
+	// A few pairs and random runs would leave the machine idle, so they go on beside the sweep's last part.
+	var beside errgroup.Group
+	s.tried.SweepComplete, err = s.sweep(ctx, p, func() {
+		if !s.open && worthMore() {
+			beside.Go(func() error { return s.pairs(ctx, p, s.allowance(0, 24)) })
+			beside.Go(func() error { return s.storms(ctx, p, s.allowance(0, 12)) })
+		}
+	})
+	if err = cmp.Or(err, beside.Wait()); err != nil || !s.open || !worthMore() {
 		return err
 	}
-	if s.open {
-		return cmp.Or(s.pairs(ctx, p, s.allowance(0.6, 0)), s.storms(ctx, p, s.allowance(0.9, 0)))
-	}
-	// So few runs leave the machine idle unless they go on together.
-	var both errgroup.Group
-	both.Go(func() error { return s.storms(ctx, p, s.allowance(0, 12)) })
-	return cmp.Or(s.pairs(ctx, p, s.allowance(0, 24)), both.Wait())
+	return cmp.Or(s.pairs(ctx, p, s.allowance(0.6, 0)), s.storms(ctx, p, s.allowance(0.9, 0)))
 }
 
 // exploreSim reports whether the lock could be simulated.
@@ -189,7 +190,7 @@ func (s *search) exploreSim(ctx context.Context) (bool, error) {
 		}
 		var whole bool
 		if err == nil {
-			whole, err = s.sweep(ctx, p)
+			whole, err = s.sweep(ctx, p, func() {})
 		}
 		if lacking, ok := errors.AsType[*rig.UnsupportedError](err); ok && s.Engine == "" {
 			s.skip("the simulator: its server lacks " + lacking.Command)

@@ -89,7 +89,7 @@ func TestCorrectLocksPassAShard(t *testing.T) {
 		}
 		p, err := s.plan(t.Context(), run.Sim, scenario.DefaultTTL)
 		require.NoError(t, err)
-		s.tried.SweepComplete, err = s.sweep(t.Context(), p)
+		s.tried.SweepComplete, err = s.sweep(t.Context(), p, func() {})
 		require.NoError(t, err)
 		require.NoError(t, s.pairs(t.Context(), p, allowance{runs: 8}))
 		require.NoError(t, s.storms(t.Context(), p, allowance{runs: 2}))

@@ -112,11 +112,15 @@ func (s *search) canDo(p *plan, faults ...nemesis.Fault) bool {
 const mostUnfired = 0.2
 
 // sweep tries every single fault of the shard, and reports whether it got through them.
-func (s *search) sweep(ctx context.Context, p *plan) (bool, error) {
+// It calls nearEnd when it begins on the last quarter.
+func (s *search) sweep(ctx context.Context, p *plan, nearEnd func()) (bool, error) {
 	mine := slices.DeleteFunc(slices.Clone(p.singles), func(sc scenario.Scenario) bool { return !s.Shard.has(sc) })
 	st := s.begin("single faults", p, len(mine))
 	var done, unfired atomic.Int64
 	err := s.each(ctx, p.engine, func(i int) bool { return i < len(mine) && !s.timeToShrink() && !s.seenEnough(p.engine) }, func(i int) error {
+		if i == len(mine)*3/4 {
+			nearEnd()
+		}
 		res, err := s.try(ctx, st, i, mine[i], result.KeepNothing)
 		if err == nil {
 			done.Add(1)
