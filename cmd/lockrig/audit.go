@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -27,6 +28,8 @@ It needs no adapter and touches no server. Reports have keys and shortened token
 			if len(paths) != 1 {
 				return fmt.Errorf("audit takes one capture of one server, and got %d; see lockrig audit --help", len(paths))
 			}
+			// Nearly all that an audit allocates is kept, so room for as much garbage again would be wasted.
+			defer debug.SetGCPercent(debug.SetGCPercent(40))
 			capture, err := unlessInterrupted(cmd, func() (*audit.Capture, error) { return readCapture(cmd, paths[0]) })
 			if err != nil {
 				return err

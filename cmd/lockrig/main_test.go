@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 // call runs a command line, whose words have no spaces, with its output in a temporary folder.
 func call(t *testing.T, stdin, line string) (status exitStatus, stdout, stderr string) {
 	args := strings.Fields(line)
-	if args[0] == "run" || args[0] == "verify" || args[0] == "check" {
+	if args[0] == "run" || args[0] == "verify" || args[0] == "check" || args[0] == "audit" {
 		args = append(args, "--out", t.TempDir())
 	}
 	var out, complaints bytes.Buffer

@@ -13,7 +13,6 @@ type action struct {
 	ttl time.Duration
 	// token is set if named. A script may have the token among its args instead.
 	token value
-	args  []uint64
 	// op is the one that matters most, and check the client's own read just before, or nil.
 	op, check *op
 	request   *request
@@ -50,7 +49,7 @@ func (a *action) carries(token value) bool {
 	if a.named {
 		return a.token.hash == token.hash
 	}
-	return slices.Contains(a.args, token.hash)
+	return slices.Contains(a.request.args(), token.hash)
 }
 
 // checkWindow is how long before a write a read may be the check that led to it.
@@ -79,7 +78,7 @@ func (c *Capture) actionsOn(k *key) []action {
 			put(&watching, q.peer, true)
 			continue
 		}
-		a := c.interpret(group, q, q.form == transaction && watching[q.peer])
+		a := interpret(group, q, q.form == transaction && watching[q.peer])
 		switch {
 		case a.verb == 0:
 			continue
@@ -148,11 +147,11 @@ func digestOf(group []*op, args []uint64) (d digest) {
 }
 
 // interpret reads one request's ops on one key. Watched says that it is a transaction under WATCH.
-func (c *Capture) interpret(group []*op, q *request, watched bool) action {
-	a := action{at: group[0].at, op: group[0], request: q, args: c.args[q.argsFrom:q.argsTo]}
-	d := digestOf(group, a.args)
+func interpret(group []*op, q *request, watched bool) action {
+	a := action{at: group[0].at, op: group[0], request: q}
+	d := digestOf(group, a.request.args())
 	scripted := q.form == script
-	a.guarded = watched || scripted && d.reads > 0
+	a.guarded = watched || scripted && (d.reads > 0 || group[0].informed)
 	about := func(v verb, o *op) {
 		a.verb, a.op, a.ttl = v, o, o.ttl
 		if d.expire != nil && d.expire.at >= o.at {
@@ -174,7 +173,7 @@ func (c *Capture) interpret(group []*op, q *request, watched bool) action {
 		}
 		a.wrote, a.guarded = a.guarded && scripted, a.guarded || a.named
 	case d.add != nil:
-		if a.guarded && (q.script == 0 || slices.Contains(a.args, d.add.value.hash)) {
+		if a.guarded && (q.script == 0 || slices.Contains(a.request.args(), d.add.value.hash)) {
 			about(take, d.add)
 			name(d.add)
 			a.wrote, a.foundFree = true, d.reads == 1 && group[0].name.String() == "EXISTS"

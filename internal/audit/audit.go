@@ -18,7 +18,7 @@ import (
 )
 
 // mostEvents bounds the history of the harm. The first harm settles the verdict.
-const mostEvents = 100_000
+const mostEvents = 50_000
 
 // Options are what the user knows of the keys. A pattern is a key's name, in which * stands for any text.
 type Options struct {
@@ -35,7 +35,7 @@ func Judge(ctx context.Context, c *Capture, options Options) (result.Result, err
 	locks, seen := []result.Family{}, &result.Seen{Commands: c.commands, From: c.first, To: c.last}
 	var unsafe []checker.Finding
 	var doubtful []*family
-	w, ofLocks, notes := c.newScribe(), make([]bool, len(c.requests)), slices.Clone(c.notes)
+	w, ofLocks := c.newScribe(), make([]bool, len(c.requests))
 	for _, f := range families {
 		if ctx.Err() != nil {
 			return result.Result{}, context.Cause(ctx)
@@ -62,9 +62,6 @@ func Judge(ctx context.Context, c *Capture, options Options) (result.Result, err
 		seen.Grants, seen.Refusals, seen.Locks = seen.Grants+lock.Grants, seen.Refusals+lock.Refusals, seen.Locks+lock.Keys
 		s.writeHarm(w)
 	}
-	if len(w.events) > mostEvents {
-		notes = append(notes, "there was more harm than is counted here")
-	}
 	r := w.check(ctx)
 	for _, f := range unsafe {
 		r.Findings = append(r.Findings, result.Finding{Finding: f})
@@ -77,7 +74,7 @@ func Judge(ctx context.Context, c *Capture, options Options) (result.Result, err
 		first := f.keys[0].first
 		return len(locks) > 0 && first == none || first != none && ofLocks[c.ops[first].request]
 	})
-	r.Locks, r.Seen, r.Notes, r.NotCovered = locks, seen, notes, gaps(doubtful)
+	r.Locks, r.Seen, r.Notes, r.NotCovered = locks, seen, c.notes, gaps(doubtful)
 	if seen.Grants == 0 {
 		r.Doubts = append(r.Doubts, "no lock was seen to be granted, so nothing was shown: record while the lock is in use, or name its keys with --lock")
 	}
@@ -85,21 +82,15 @@ func Judge(ctx context.Context, c *Capture, options Options) (result.Result, err
 	return r, nil
 }
 
-// writeHarm stops between two keys, or where no hold of the key is still going, so that no story is cut in two.
+// writeHarm stops at mostEvents. It leaves out only later holds, which takes findings away and adds none.
 func (s *study) writeHarm(w *scribe) {
 	if s.sharedHolds > 0 {
 		return
 	}
-	var last *hold
 	for _, h := range s.holds {
-		if !h.harmed {
-			continue
+		if h.harmed && len(w.events) <= mostEvents {
+			w.hold(h, s.roles)
 		}
-		if len(w.events) > mostEvents && (last == nil || last.key != h.key || last.loss == "") {
-			return
-		}
-		w.hold(h, s.roles)
-		last = h
 	}
 }
 
@@ -116,7 +107,7 @@ func (w *scribe) check(ctx context.Context) result.Result {
 	})
 	for i := range checked.Findings {
 		f := &checked.Findings[i]
-		f.Command = w.quoteFor(h, f)
+		f.Command, f.CountCapped = w.quoteFor(h, f), f.CountCapped || len(w.events) > mostEvents
 	}
 	r := result.Of(h, checked)
 	r.History = nil // it has only the harm, and is no story of the capture

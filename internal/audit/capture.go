@@ -37,12 +37,9 @@ type Capture struct {
 	first, last time.Duration
 	notes       []string
 
-	keys     []key
-	keyIDs   map[keyName]int32
-	ops      []op
-	requests []request
-	// args has the hashes of scripts' arguments, for requests to slice.
-	args           []uint64
+	keys           []key
+	ops            []op
+	requests       []request
 	peers, scripts names
 	flushes        []flush
 }
@@ -64,10 +61,18 @@ type key struct {
 type request struct {
 	line, peer int32
 	// script is zero if the capture does not show the call.
-	script           int32
-	argsFrom, argsTo int32
-	form             form
-	severalKeys      bool
+	script int32
+	// hashes are those of a script's arguments. They are a pointer since most requests have none.
+	hashes      *[]uint64
+	form        form
+	severalKeys bool
+}
+
+func (q *request) args() []uint64 {
+	if q.hashes == nil {
+		return nil
+	}
+	return *q.hashes
 }
 
 // callUnseen says that only a script's commands are shown, and perhaps not all of them.
@@ -109,7 +114,8 @@ func (n *names) id(name string) int32 {
 // A reader groups lines into requests.
 type reader struct {
 	*Capture
-	line int32
+	line   int32
+	keyIDs map[keyName]int32
 	// transactions has, by peer, the request of an open MULTI.
 	transactions map[int32]int32
 	// call is the script that the previous line called, and running that of the lua lines being read. Each may be none.
@@ -119,6 +125,8 @@ type reader struct {
 	// orphaned says that no call came before those lua lines. callsFollow says
 	// that the server prints a call after its script's lines, as some of Redis 6.2 do.
 	orphaned, callsFollow bool
+	// informed says that the running script has had an answer that it may act on.
+	informed bool
 }
 
 const none = -1
@@ -126,8 +134,8 @@ const none = -1
 // Read reads a capture. An error reads "name:line: cause", and never quotes the line, which may hold secrets.
 func Read(in io.Reader, name string) (*Capture, error) {
 	r := reader{
-		Capture:      &Capture{keyIDs: map[keyName]int32{}, peers: names{ids: map[string]int32{}}, scripts: names{ids: map[string]int32{}}},
-		transactions: map[int32]int32{}, call: none, running: none,
+		Capture: &Capture{peers: names{ids: map[string]int32{}}, scripts: names{ids: map[string]int32{}}},
+		keyIDs:  map[keyName]int32{}, transactions: map[int32]int32{}, call: none, running: none,
 	}
 	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 64<<10), maxLineBytes)
@@ -151,7 +159,6 @@ func Read(in io.Reader, name string) (*Capture, error) {
 	case r.commands == 0:
 		return nil, fmt.Errorf("%s: the capture has no commands: record one with redis-cli MONITOR > FILE while the lock is in use", name)
 	}
-	r.keyIDs = nil
 	return r.Capture, nil
 }
 
@@ -211,10 +218,12 @@ func (r *reader) addCommand(line monitor.Line) {
 			}
 		}
 		r.decode(name, line, r.running)
+		kind := commands[name].kind
+		r.informed = r.informed || kind != opSet && kind != opDelete && kind != opExpire && name != "PUBLISH"
 		return
 	}
 	peer, ran := r.peers.id(line.Peer), r.running
-	r.call, r.running = none, none
+	r.call, r.running, r.informed = none, none, false
 	if isScriptCall(name) && len(line.Args) > 2 {
 		r.addCall(name, line.Args, peer, ran)
 		return
@@ -251,13 +260,14 @@ func (r *reader) addCall(name string, args []string, peer, ran int32) {
 		digest = hex.EncodeToString(sum[:])
 	}
 	keys, _ := strconv.Atoi(args[2])
-	call := request{form: script, peer: peer, script: r.scripts.id(strings.ToLower(digest)), argsFrom: int32(len(r.args)), severalKeys: keys > 1}
+	call := request{form: script, peer: peer, script: r.scripts.id(strings.ToLower(digest)), severalKeys: keys > 1}
+	hashes := make([]uint64, 0, min(len(args)-3, mostArgs))
 	for _, arg := range args[max(3, len(args)-mostArgs):] {
 		if len(arg) <= longestToken {
-			r.args = append(r.args, hashOf(arg))
+			hashes = append(hashes, hashOf(arg))
 		}
 	}
-	call.argsTo = int32(len(r.args))
+	call.hashes = &hashes
 	// The first lines of a capture may be the end of a script, and show nothing.
 	if before, after := r.endsOn(ran, r.callArgs), r.endsOn(ran, args[3:]); before != after && ran > 0 {
 		r.callsFollow = after

@@ -88,14 +88,15 @@ var shares = []int{10, 25, 50, 75, 100}
 func (s *study) describe() result.Family {
 	f := result.Family{Pattern: s.name, DB: s.db, Refusals: s.refusals, Taken: []string{}, Extended: []string{}, Released: []string{}, Unsafe: []string{}}
 	taken, extended, released := map[way]int{}, map[way]int{}, map[way]int{}
-	ttls, keys := map[time.Duration]int{}, map[*key]bool{}
+	ttls := map[time.Duration]int{}
+	var last *key
 	byShare := make([]int, len(shares)+1)
 	var lengths []time.Duration
 	for _, h := range s.holds {
 		if h.refused {
 			continue
 		}
-		f.Grants, f.Contended, keys[h.key] = f.Grants+1, f.Contended+count(h.wanted), true
+		f.Grants, f.Contended, f.Keys, last = f.Grants+1, f.Contended+count(h.wanted), f.Keys+count(h.key != last), h.key
 		taken[wayOf(h.take)]++
 		ttls[h.ttl.Round(time.Millisecond)]++
 		for i, step := range h.steps {
@@ -119,7 +120,6 @@ func (s *study) describe() result.Family {
 		}
 		lengths = append(lengths, h.over-h.take.at)
 	}
-	f.Keys = len(keys)
 	f.Taken, f.Extended, f.Released = append(f.Taken, commonestFirst(taken)...), append(f.Extended, commonestFirst(extended)...), append(f.Released, commonestFirst(released)...)
 	for ttl, n := range ttls {
 		if most := ttls[f.TTL]; n > most || n == most && ttl > f.TTL {

@@ -74,7 +74,7 @@ func (c *Capture) joinSiblings(byPattern map[keyName]*family) {
 	siblings, parents := map[parent][]*family{}, map[*family][]parent{}
 	all := sortedFamilies(byPattern)
 	for _, f := range all {
-		parts := split(f.name)
+		parts := split(nil, f.name)
 		if len(f.keys) > 1 || len(parts) > 2*mostParts {
 			continue
 		}
@@ -116,7 +116,7 @@ func (c *Capture) writesOn(k *key) (ways uint32) {
 const separators = ":/|{}#"
 
 // split keeps each separator as a part of its own.
-func split(name string) (parts []string) {
+func split(parts []string, name string) []string {
 	for name != "" {
 		end := strings.IndexAny(name, separators)
 		if end < 0 {
@@ -135,7 +135,7 @@ func patternOf(name string) string {
 		text := name[:strings.LastIndexAny(name[:binary], ":")+1]
 		return strings.TrimSuffix(patternOf(text), "*:") + "*"
 	}
-	parts := split(name)
+	parts := split(make([]string, 0, 16), name)
 	for i, part := range parts {
 		if strings.ContainsAny(part, "0123456789@") && !isVersion(part) {
 			parts[i] = withoutID(part, i == 0)

@@ -66,7 +66,6 @@ func (w *scribe) hold(h *hold, roles map[int32]verb) {
 		switch {
 		case s.changed == nil:
 			w.call(h, f, i+1, s.action, "", history.Fail)
-		case s.changed != h && !s.changed.harmed:
 		case f == history.Release:
 			w.call(h, f, i+1, s.action, history.Deleted, history.OK)
 		default:

@@ -18,6 +18,8 @@ type op struct {
 	next int32
 	kind opKind
 	name commandName
+	// informed says that its script had read something before, perhaps another key.
+	informed bool
 }
 
 type opKind uint8
@@ -87,7 +89,7 @@ func (r *reader) decode(name string, line monitor.Line, request int32) {
 	if info.kind == 0 || len(args) < 2 {
 		return
 	}
-	o := op{at: r.last, request: request, next: none, kind: info.kind, name: info.name}
+	o := op{at: r.last, request: request, next: none, kind: info.kind, name: info.name, informed: r.informed}
 	switch name {
 	case "MGET", "EXISTS", "WATCH", "DEL", "UNLINK":
 		for _, key := range args[1:] {

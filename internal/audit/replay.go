@@ -133,7 +133,7 @@ func (r *replay) grant(a *action, sure bool) *hold {
 	h.retime(a)
 	r.holds, r.holder = append(r.holds, h), h
 	r.known = r.known || sure
-	put(&r.unsettled, a.peer(), true)
+	r.unsettled[a.peer()] = true
 	return h
 }
 

@@ -75,7 +75,7 @@ func (r *replay) tryOf(a *action) *action {
 	if a.named {
 		return r.tries[a.token.hash]
 	}
-	for _, arg := range a.args {
+	for _, arg := range a.request.args() {
 		if try := r.tries[arg]; try != nil {
 			return try
 		}

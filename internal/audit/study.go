@@ -13,7 +13,8 @@ import (
 type study struct {
 	capture *Capture
 	*family
-	actions map[*key][]action
+	// actions are by place in keys, and nil for a key that holds data.
+	actions [][]action
 	habits
 	outcome
 
@@ -31,9 +32,11 @@ type habits struct {
 	// Of the takes and overwrites, so many follow a read, write data, or are in a script with other keys.
 	afterRead, documents, besideOthers int
 	guardedReleases, looks, dataKeys   int
-	firstTake                          *action
-	firstKey                           *key
-	longestTTL                         time.Duration
+	// unguarded counts the extends and releases that the server made no check for.
+	unguarded  int
+	firstTake  *action
+	firstKey   *key
+	longestTTL time.Duration
 	// takers are the connections that asked for a key, and roles say what each script does when it writes.
 	takers map[int32]bool
 	roles  map[int32]verb
@@ -63,14 +66,14 @@ type outcome struct {
 }
 
 func (c *Capture) study(f *family) *study {
-	s := &study{capture: c, family: f, actions: map[*key][]action{}, habits: habits{takers: map[int32]bool{}, roles: map[int32]verb{}, oneToken: true}}
-	for _, k := range f.keys {
+	s := &study{capture: c, family: f, actions: make([][]action, len(f.keys)), habits: habits{takers: map[int32]bool{}, roles: map[int32]verb{}, oneToken: true}}
+	for i, k := range f.keys {
 		if k.data {
 			s.dataKeys++
 			continue
 		}
-		s.actions[k] = c.actionsOn(k)
-		s.observe(k)
+		s.actions[i] = c.actionsOn(k)
+		s.observe(k, s.actions[i])
 	}
 	if s.oneToken = s.oneToken && s.takes+s.overwrites > 1; s.firstTake != nil {
 		s.replay()
@@ -78,26 +81,26 @@ func (c *Capture) study(f *family) *study {
 	return s
 }
 
-func (s *study) observe(k *key) {
-	var tokens map[uint64]bool
-	for i := range s.actions[k] {
-		a := &s.actions[k][i]
+func (s *study) observe(k *key, actions []action) {
+	tokens := map[uint64]bool{}
+	for i := range actions {
+		a := &actions[i]
 		s.longestTTL = max(s.longestTTL, a.ttl)
 		if id := a.request.script; id != 0 && a.verb != decline && s.roles[id] != take && (s.roles[id] != release || a.verb == take) {
 			s.roles[id] = a.verb
 		}
 		switch a.verb {
 		case take, overwrite:
-			if s.observeTake(k, a); tokens == nil {
-				tokens = map[uint64]bool{}
+			if s.observeTake(k, a); !s.tokensShown {
+				tokens[a.token.hash] = true
 			}
-			tokens[a.token.hash] = true
 		case release, extend:
 			known := a.named && tokens[a.token.hash]
-			for _, arg := range a.args {
+			for _, arg := range a.request.args() {
 				known = known || tokens[arg]
 			}
 			s.tokensShown = s.tokensShown || a.guarded && known
+			s.unguarded += count(!a.guarded)
 			s.guardedReleases += count(a.guarded && a.verb == release)
 			s.checksOwner = s.checksOwner || a.verb == release && !a.guarded && a.check != nil
 			s.looks -= count(a.check != nil)
@@ -131,8 +134,10 @@ func count(is bool) int {
 
 func (s *study) replay() {
 	s.outcome = outcome{spare: map[*key]int{}, sightings: map[pattern]*sighting{}}
-	for _, k := range s.keys {
-		r := replay{study: s, key: k, actions: s.actions[k]}
+	r := replay{unsettled: map[int32]bool{}}
+	for i, k := range s.keys {
+		clear(r.unsettled)
+		r = replay{study: s, key: k, actions: s.actions[i], holds: r.holds[:0], stale: r.stale[:0], unsettled: r.unsettled}
 		r.run()
 		r.tally()
 	}
@@ -143,7 +148,7 @@ func (s *study) replay() {
 
 // attribute replays a lock again, now that its first replay has shown how far connections can be trusted.
 func (s *study) attribute() {
-	if len(s.spare) == 0 && s.expired == 0 {
+	if s.guardedReleases == 0 && s.unguarded == 0 || s.unguarded == 0 && s.tokensShown && !s.oneToken || len(s.spare) == 0 && s.expired == 0 && s.refusals == 0 {
 		return // every request has its holder
 	}
 	strays := s.strayDeletes
@@ -220,14 +225,16 @@ func (s *study) nature() nature {
 	switch {
 	case s.firstTake == nil && s.dataKeys == 0 && s.longestTTL == 0 && s.guardedReleases == 0:
 		return notALock
-	case holds == 0 || s.dataKeys > len(s.actions):
+	case holds == 0 || 2*s.dataKeys > len(s.keys):
 		return doubtful
 	case s.declared:
 		return aLock
-	case s.tokensShown && (s.takes > 0 || named || 2*s.documents < writes) && (named || s.guardedReleases > 0 && !namesSomethingElse(s.name)):
-		return aLock // only a lock shows a token to be let go
 	case 2*s.rewritten > holds:
 		return doubtful // a record of progress, such as an idempotency key
+	case s.takes > 0 && s.scriptedTakes == s.takes && s.firstTake.token.shape == word && s.besideOthers > 0:
+		return doubtful // a script's own bookkeeping
+	case s.tokensShown && (s.takes > 0 || named || 2*s.documents < writes) && (named || s.guardedReleases > 0 && !namesSomethingElse(s.name)):
+		return aLock // only a lock shows a token to be let go
 	case named:
 		return s.natureOfNamed()
 	case s.takes == 0 || s.scriptedTakes > 0 || s.released == 0 || s.rewritten > 0 || namesSomethingElse(s.name):
@@ -247,8 +254,8 @@ func (s *study) natureOfNamed() nature {
 	switch {
 	case s.takes == 0 && (s.released == 0 || 2*s.afterRead < s.overwrites || 2*s.documents > s.overwrites || anyValue && s.retaken == 0):
 		return unclear // such as a flag that an account is locked
-	case s.takes > 0 && s.scriptedTakes == s.takes && anyValue && s.besideOthers > 0:
-		return unclear // a script's own bookkeeping
+	case 2*s.documents > s.takes && 2*s.afterRead > s.takes && s.takes > 0:
+		return unclear // a cache of leases or of leaders
 	case s.released == 0 && s.longestTTL == 0 && s.refusals == 0:
 		return unclear
 	}

@@ -26,6 +26,7 @@ func TestWhatIsNoLock(t *testing.T) {
 		"idempotency keys that failed":   {`0 a SET idempotency:1 req-aaaa NX EX 60; 5 a DEL idempotency:1; 6 a SET idempotency:1 req-bbbb NX EX 60; 9 a DEL idempotency:1`, ""},
 		"events that were handled":       {`0 a SETNX event:1 1; 1 a SETNX event:2 1; 2 a SETNX event:3 1; 3 a DEL event:3; 5000 b SETNX event:1 1`, ""},
 		"a mark on a queued job":         {`0 a SET job:1 jid-aaaa NX EX 60; 5 w DEL job:1; 6 a SET job:1 jid-bbbb NX EX 60; 9 w DEL job:1`, "?job:*"},
+		"a cache of leases":              {`0 a GET lease:1; 1 a SET lease:1 {"car":1} NX EX 60; 9 a DEL lease:1`, "?lease:*"},
 		"a locked account":               {`0 a GET account:1:lock; 1 a SETEX account:1:lock 900 1; 9 b DEL account:1:lock`, "?account:*:lock"},
 		"a semaphore in a sorted set":    {`0 a EVALSHA s 1 semaphore:db tokenA | ZADD semaphore:db 1 tokenA | PEXPIRE semaphore:db 900`, "?semaphore:db"},
 	}.run(t)
@@ -46,6 +47,10 @@ func TestSafeLocks(t *testing.T) {
 			3 b SET lock:1 1800000000 NX EX 9; 4 a SET lock:1 1800000000 NX EX 9; 5 b DELIFEQ lock:1 1800000000`, "lock:*"},
 		"an operator breaks it": {`0 a SET lock:1 tokenA NX EX 9; 5 a DELIFEQ lock:1 tokenA; 6 a SET lock:1 tokenB NX EX 9; 9 o DEL lock:1`, "lock:*"},
 		"a key from before":     {`0 a SET lock:1 tokenA NX PX 100; 200 b SET lock:1 tokenB NX PX 100; 210 x EVALSHA r 1 lock:1 tokenX | GET lock:1 | DEL lock:1; 220 b SET lock:1 tokenC NX PX 100; 230 b EVALSHA r 1 lock:1 tokenC | GET lock:1 | DEL lock:1`, "lock:*"},
+		"a job that a script hands out": {`0 a EVALSHA m 2 wait active tokenA | RPOPLPUSH wait active | SET q:1:lock tokenA PX 900
+			5 a EVALSHA f 2 q:1:lock active tokenA | GET q:1:lock | DEL q:1:lock`, "q:*:lock"},
+		"an owner in a second key": {`0 a EVALSHA t 2 lock:1 owner:1 tokenA | SET lock:1 tokenA NX PX 900 | SET owner:1 tokenA
+			5 a EVALSHA r 2 lock:1 owner:1 tokenA | GET owner:1 | DEL lock:1`, "lock:*"},
 		"readers together": {`0 a EVALSHA r 1 doc a:1 | HGET doc mode | HSET doc mode read | HSET doc a:1 1 | PEXPIRE doc 900
 			1 b EVALSHA r 1 doc b:1 | HGET doc mode | HINCRBY doc b:1 1 | PEXPIRE doc 900
 			5 a EVALSHA u 1 doc a:1 | HEXISTS doc a:1 | HINCRBY doc a:1 -1 | HDEL doc a:1
