@@ -212,10 +212,10 @@ func (b *builder) fillClientEvent(e *Event) error {
 		e.Type = r.outcome(b.mapping)
 	case b.own():
 		return r.missing(fieldType)
-	case e.F.class() == classSignal || r.text(fieldError) != "":
+	case e.F.class() == classSignal || r.text(fieldError) != "" || e.F == Release: // a release is logged whatever came of it
 		e.Type = Info
 	default:
-		e.Type = OK
+		e.Type, b.slips.assumedExtend = OK, b.slips.assumedExtend || e.F == Extend
 	}
 	if err := r.fill(e, b.mapping); err != nil {
 		return err

@@ -47,6 +47,8 @@ type Recording struct {
 	// Instant says that calls have no duration although no skew was stated. They were
 	// probably logged afterwards, which makes a handover look like an overlap.
 	Instant bool
+	// AssumesExtends says that an extend with no outcome was taken for a success.
+	AssumesExtends bool
 	// Suspect is a possible mistake in recording that can make a finding but cannot hide one, or nil.
 	Suspect error
 }
@@ -67,7 +69,10 @@ func ReadLogs(logs []Log, options Options) (Recording, error) {
 	}
 	h.Notes = append(h.Notes, r.notes...)
 	unstated := options.Skew == nil && b.header.Skew == 0
-	return Recording{History: h, OneClock: unstated && len(b.segments) > 1, Instant: unstated && r.instant, Suspect: mistaken(r.suspicions)}, nil
+	return Recording{
+		History: h, OneClock: unstated && len(b.segments) > 1, Instant: unstated && r.instant,
+		AssumesExtends: b.slips.assumedExtend, Suspect: mistaken(r.suspicions),
+	}, nil
 }
 
 func mistaken(causes []string) error {

@@ -87,7 +87,7 @@ func (b *builder) reviewOwners(r *review, s *survey) {
 			"as in --field process=host,thread; if the lock is re-entrant, add --reentrant", excerpt([]byte(e.Process)), moment(e.Time))
 	}
 	if e := s.borrowed; e != nil && !b.mapping.replaced[fieldLease] && (b.mapping.active() || b.slips.oneLine) {
-		r.suspect("the process %q, at %s, succeeds in a %v of a lock that it never asked for: if it acts for another thread, "+
+		r.suspect("the process %q, at %s, logs a %v of a lock that it never asked for: if it acts for another thread, "+
 			"name the field with the lock's token as in --field lease=token, and otherwise add --field lease=", excerpt([]byte(e.Process)), moment(e.Time), e.F)
 	}
 	const unacquired = "the call at %s is for a key that nobody acquires: "
@@ -206,7 +206,7 @@ func surveyOf(h *History) survey {
 			c.held++
 			holders[e.Key] = grant{e.Process, c.invoked + cmp.Or(e.TTL, h.Header.TTL, maxTTL) - time.Millisecond}
 		case e.F == Acquire:
-		case held && !c.asked && e.Type == OK && e.Lease == "" && s.borrowed == nil:
+		case held && !c.asked && e.Type != Fail && e.Lease == "" && s.borrowed == nil:
 			s.borrowed = e
 		case e.F == Release:
 			s.releases++

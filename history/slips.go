@@ -27,6 +27,8 @@ type slips struct {
 	headerTTL string
 	// oneLine says that a call has one line, and timeless that such a call has no duration.
 	oneLine, timeless bool
+	// assumedExtend says that an extend with no outcome was taken for a success.
+	assumedExtend bool
 	// unacquired has the first place for each key that is extended or released, or the zero place once it is acquired.
 	unacquired map[string]place
 }

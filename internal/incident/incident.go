@@ -4,6 +4,7 @@ package incident
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -23,6 +24,10 @@ func Judge(ctx context.Context, r history.Recording, budget checker.Budget) (res
 	found := len(checked.Findings) > 0
 	if found && r.Suspect != nil {
 		return result.Result{}, r.Suspect
+	}
+	if r.AssumesExtends && slices.ContainsFunc(checked.Findings, func(f checker.Finding) bool { return f.Anomaly == checker.WrongOwnerExtend }) {
+		return result.Result{}, errors.New("no verdict: an extend comes after a rival's grant, and its line does not say whether it worked.\n" +
+			"Name its outcome with --field type=NAME; or add :ok to its --verb if it is logged only on success, and otherwise :info, as in --verb refresh=extend:info")
 	}
 	if found && r.Instant {
 		first := checked.Findings[0]
