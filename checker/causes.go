@@ -88,6 +88,7 @@ var (
 	causeNoTTL             = cause{"no-ttl", "the key was created with no TTL", "give the key its TTL in the command or script that creates it"}
 	causeTTLRemoved        = cause{"ttl-removed", "a later write took the key's TTL away", "renew with PEXPIRE: a SET without PX or KEEPTTL removes the TTL"}
 	causeRenewedForever    = cause{"renewed-forever", "the key is still being renewed although nobody holds it", "stop renewing when a release or a failed acquire returns, whatever its result"}
+	causeRefusalsKeepKey   = cause{"refusals-keep-key", "tries that were refused kept writing the key, so it never expired", "write the key only if it is free"}
 	causeLongTTL           = cause{"ttl-too-long", "the key's TTL is far longer than the lease", "give the key the lease as its TTL, in the unit that the command expects"}
 	causeStuck             = cause{"stuck", "the lock stayed out of reach after every holder had gone, and the history does not show why", ""}
 	causeRefusesFreeLock   = cause{"refuses-free-lock", "the lock fails although it is free, and the history does not show why", ""}

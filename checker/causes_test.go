@@ -81,6 +81,11 @@ func TestAvoidableWarnings(t *testing.T) {
 			name: "a swallowed request", header: witnessed, want: "slow-handoff/warning", why: causeUnanswered, avoidable: Unavoidable,
 			lines: freed + "fault black-hole 5-8 client=B; command 100 info by=B.acquire sent=6 text=SET",
 		},
+		{name: "or one that never showed", header: witnessed, lines: freed + "fault partition 4-20 client=B", want: "slow-handoff/warning", why: causeUnanswered, avoidable: Unavoidable},
+		{
+			name: "a waiter that has been answered since", header: witnessed, want: "slow-handoff/warning", why: causeSlept, avoidable: Avoidable,
+			lines: freed + "fault partition 4-8 client=B; command 9 by=B.acquire",
+		},
 		{
 			name: "a loss after a release in doubt", header: history.Header{Renews: true, SignalsLoss: true}, want: "silent-loss/warning", why: causeFalseAlarm, avoidable: Avoidable,
 			lines: "A acquire 0-1 ok; A release 50-51 info; A lost 90 lease=A1",

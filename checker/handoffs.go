@@ -8,6 +8,7 @@ import (
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/timeline"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // checkHandoffs warns of a waiter that left a free lock alone for more than half a lease.
@@ -54,7 +55,7 @@ func (j *judge) judgeHandoff(q timeline.Queue, freed *timeline.Ownership, taken 
 		return
 	}
 	var v *finding
-	if j.awaitsLostAnswer(waiter, from, timeline.After(from, allowed/2)) {
+	if soon := timeline.After(from, allowed/2); j.awaitsLostAnswer(waiter, from, soon) || j.cutOff(waiter, from, soon) {
 		v = j.reportUnavoidable(SlowHandoff, causeUnanswered, waiter.Reply)
 	} else {
 		v = j.report(SlowHandoff, Warning, causeSlept, waiter.Reply)
@@ -75,4 +76,20 @@ func (j *judge) awaitsLostAnswer(waiter *timeline.Lease, from, to time.Duration)
 		return sent <= from && j.Events[id].Type == history.Info && !j.command(id).blocks() &&
 			j.FirstFaultOn(waiter.Client, sent, from) != none && len(j.SentBy(j.Name(waiter.Client), from+1, to)) == 0
 	})
+}
+
+// cutOff reports whether a fault on a waiter's link, which began before from, left it unanswered until to.
+// What such a fault swallows, a handshake or a request, may never show in the history.
+func (j *judge) cutOff(waiter *timeline.Lease, from, to time.Duration) bool {
+	for f := range j.FaultsOn(waiter.Client, j.At[waiter.Invoke], from) {
+		if nemesis.Kind(f.Fault).Traits().Target != nemesis.OnLink || f.Effect != nemesis.Disrupts {
+			continue
+		}
+		if !slices.ContainsFunc(j.SentBy(j.Name(waiter.Client), max(f.Start, j.Events[waiter.Invoke].Time), to), func(id timeline.EventID) bool {
+			return j.Events[id].Type != history.Info && (f.Node == 0 || f.Node == j.Detail(id).Node)
+		}) {
+			return true
+		}
+	}
+	return false
 }

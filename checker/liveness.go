@@ -112,6 +112,8 @@ func (j *judge) whyNeverFreed(blocker *timeline.Ownership, ttl time.Duration) ca
 		return causeAcquireRetimed
 	case j.Events[blocker.Set].TTL > maxOutage(ttl):
 		return causeLongTTL
+	case blocker.Set > j.Heal && j.Detail(blocker.Set).Call == "acquire":
+		return causeRefusalsKeepKey
 	case blocker.Set > j.Heal:
 		return causeRenewedForever
 	}

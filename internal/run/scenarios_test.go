@@ -46,11 +46,12 @@ func testScenarios(t *testing.T, engine run.Engine, program string) {
 	})
 	pending := slices.Repeat(names, *repeat)
 	// A stalled machine may add a limit or hide a finding, so a live run gets more chances. It may never add a violation.
-	for chances := 4; len(pending) > 0; chances-- {
+	for try := 1; len(pending) > 0; try++ {
 		missed := make(chan string, len(pending))
 		crowdsApart(t, pending, func(t *testing.T, name string) {
 			if miss := playScenario(t, runner, builtIn(t, name, engine)); miss != "" {
-				require.False(t, engine == run.Sim || *repeat > 1 || chances == 1, miss)
+				require.False(t, engine == run.Sim || *repeat > 1 || try == run.LiveTries, miss)
+				t.Logf("try %d of %d missed: %s", try, run.LiveTries, miss)
 				missed <- name
 			}
 		})

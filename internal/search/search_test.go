@@ -50,6 +50,9 @@ func TestEachFlawedLockIsCaughtForItsOwnFlaw(t *testing.T) {
 		l := firstCandidate(t, s, entry.Flaw)
 		if assert.NotNil(t, l, entry.Name) {
 			assert.LessOrEqual(t, len(l.scenario.Faults), 2, entry.Name)
+			if text, _ := l.scenario.YAML(); len(l.scenario.Faults) == 0 {
+				assert.NotContains(t, string(text), "after fault", entry.Name)
+			}
 			assert.Equal(t, flawedCauses[entry.Name], l.CauseID, entry.Name)
 		}
 	}
@@ -73,9 +76,10 @@ func TestALateCleanUpIsFoundShrunkAndSeenAgainLive(t *testing.T) {
 	}
 	// redsync gives each try a twentieth of the lease, which a busy machine needs to be long.
 	l.scenario.TTL = 2 * time.Second
-	for l.Repeated == 0 && l.Replays < replays {
+	for l.Repeated == 0 && l.Replays < 2 {
 		require.NoError(t, s.replay(t.Context(), l))
 	}
+	t.Logf("the live replay took %d tries", l.Replays)
 	assert.Equal(t, 1, l.Repeated)
 }
 

@@ -134,7 +134,7 @@ func transaction(watch bool, want func(*attempt) string, write func(context.Cont
 		if watch {
 			watched = append(watched, a.key)
 		}
-		err = a.Watch(ctx, func(tx *redis.Tx) error {
+		run := func(tx *redis.Tx) error {
 			holder, err := tx.Get(ctx, a.key).Result()
 			if err != nil && !errors.Is(err, redis.Nil) {
 				return err
@@ -147,7 +147,11 @@ func transaction(watch bool, want func(*attempt) string, write func(context.Cont
 				return nil
 			})
 			return err
-		}, watched...)
+		}
+		// go-redis does not retry a transaction on a connection that has died.
+		if err = a.Watch(ctx, run, watched...); err != nil && !yes {
+			err = a.Watch(ctx, run, watched...)
+		}
 		if errors.Is(err, redis.TxFailedErr) {
 			return false, nil
 		}
@@ -200,7 +204,12 @@ func vaguely(s shape) shape {
 	return s
 }
 
-const ifMyField = "if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 0 then return 0 end "
+const (
+	ifMyField    = "if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 0 then return 0 end "
+	ifMember     = "if not redis.call('ZSCORE', KEYS[1], ARGV[1]) then return 0 end "
+	addMember    = "redis.call('ZADD', KEYS[1], ARGV[3], ARGV[1]) redis.call('PEXPIRE', KEYS[1], ARGV[2]) "
+	ifStartsMine = "if (redis.call('GET', KEYS[1]) or ''):sub(1, #ARGV[1]) ~= ARGV[1] then return 0 end "
+)
 
 // correctShapes are locks that no fault may give a violation.
 var correctShapes = map[string]shape{
@@ -223,6 +232,24 @@ var correctShapes = map[string]shape{
 		acquire: lua("if redis.call('SETNX', KEYS[1], ARGV[1]) == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end " + ifMine + "return 1"),
 		extend:  lua(ifMine + "redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) return 1"),
 		release: lua(ifMine + "redis.call('UNLINK', KEYS[1]) redis.call('PUBLISH', KEYS[1], 'free') return 1"),
+	},
+	"sorted-set": {
+		acquire: lua("redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', '(' .. ARGV[4]) " +
+			"if redis.call('ZCARD', KEYS[1]) == 0 then " + addMember + "end " + ifMember + "return 1"),
+		extend:  lua(ifMember + addMember + "return 1"),
+		release: lua("return redis.call('ZREM', KEYS[1], ARGV[1])"),
+	},
+	"two-keys": {
+		acquire: lua("if redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2]) then redis.call('SET', KEYS[1] .. ':since', ARGV[4], 'PX', ARGV[2]) end " + ifMine + "return 1"),
+		extend:  lua(ifMine + "redis.call('PEXPIRE', KEYS[1] .. ':since', ARGV[2]) return redis.call('PEXPIRE', KEYS[1], ARGV[2])"),
+		release: lua(ifMine + "redis.call('DEL', KEYS[1], KEYS[1] .. ':since') return 1"),
+	},
+	"release-by-expiry": {release: lua(ifMine + "return redis.call('PEXPIRE', KEYS[1], 0)")},
+	"deletes-a-stale-key": {
+		acquire: lua("local held = redis.call('GET', KEYS[1]) if held and tonumber(held:match('%d+$')) < tonumber(ARGV[4]) then redis.call('DEL', KEYS[1]) end " +
+			"redis.call('SET', KEYS[1], ARGV[1] .. ' ' .. ARGV[3], 'NX', 'PX', ARGV[2] * 2) " + ifStartsMine + "return 1"),
+		extend:  lua(ifStartsMine + "redis.call('SET', KEYS[1], ARGV[1] .. ' ' .. ARGV[3], 'PX', ARGV[2] * 2) return 1"),
+		release: lua(ifStartsMine + "return redis.call('DEL', KEYS[1])"),
 	},
 	"another-database": {db: 3},
 	"deadline-from-the-start-of-the-wait": {wait: func(ctx context.Context, l shaped, name string) (lock.Lease, error) {

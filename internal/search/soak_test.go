@@ -3,8 +3,10 @@
 package search
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"runtime"
@@ -38,7 +40,9 @@ var (
 )
 
 // turns is how the runs are shared out. A run on five nodes costs four times one on a single node.
-var turns = slices.Concat(slices.Repeat([]string{"reference", "renewing", "fenced", "redislock"}, 3), []string{"redlock"})
+var turns = slices.Concat(
+	slices.Repeat([]string{"reference", "renewing", "fenced", "redislock"}, 3), []string{"redlock"}, slices.Sorted(maps.Keys(correctShapes)),
+)
 
 func TestSoakSimulated(t *testing.T) {
 	// Workers are measured when they end, so a tenth of the runs gets workers of its own.
@@ -68,7 +72,7 @@ func soak(t *testing.T, engine run.Engine, first, runs, width int) {
 	runner := run.New(live.Config{})
 	defer func() { require.NoError(t, runner.Close()) }()
 	draw := map[string]func(int) run.Request{}
-	for _, name := range correctLocks {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(turns))) {
 		draw[name] = drawer(t, runner, name, engine)
 	}
 	var mu sync.Mutex
@@ -82,6 +86,12 @@ func soak(t *testing.T, engine run.Engine, first, runs, width int) {
 			res, err := runner.Confirmed(ctx, req)
 			mu.Lock()
 			defer mu.Unlock()
+			// Only in virtual time is every delay a recorded one.
+			if engine == run.Sim && req.Lock.Listed && req.Lock.Name != "redislock" {
+				if found := blameworthy(res.Findings); found != nil {
+					t.Errorf("%s: %v\n%s", req.Lock.Name, found, keep(t, req.Scenario, res.History))
+				}
+			}
 			switch res.VerdictOn(checker.Violation) {
 			case checker.Fail:
 				violations++
@@ -100,7 +110,7 @@ func soak(t *testing.T, engine run.Engine, first, runs, width int) {
 
 // drawer gives the ith run of a lock: a storm, an aimed fault under a new seed, or both.
 func drawer(t *testing.T, runner *run.Runner, name string, engine run.Engine) func(int) run.Request {
-	s := newSearch(runner, builtIn(t, name), Options{Engine: engine, Seed: *soakSeed})
+	s := newSearch(runner, testLock(t, name), Options{Engine: engine, Seed: *soakSeed})
 	p, err := s.plan(t.Context(), engine, scenario.DefaultTTL)
 	require.NoError(t, err)
 	require.NotEmpty(t, p.singles)
@@ -132,7 +142,7 @@ func drawer(t *testing.T, runner *run.Runner, name string, engine run.Engine) fu
 func keep(t *testing.T, sc scenario.Scenario, h *history.History) string {
 	text, err := sc.YAML()
 	assert.NoError(t, err)
-	path, err := outdir.Dir(*keepIn).Save(sc.Lock, ".yaml", text)
+	path, err := outdir.Dir(*keepIn).Save(cmp.Or(sc.Lock, "shape"), ".yaml", text)
 	assert.NoError(t, err)
 	if h != nil {
 		file, err := os.Create(path + ".jsonl")

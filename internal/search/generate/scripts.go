@@ -4,6 +4,7 @@ package generate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/rig"
@@ -193,13 +194,16 @@ func (s Script) scenario(base scenario.Scenario, rival string, faults ...nemesis
 		s.c = rival
 	}
 	base.Workload = workload.Spec{Stock: s.stock, Fenced: s.fenced, Threads: s.threads}
+	base.Faults = slices.Concat(s.given, faults)
 	for i, steps := range []string{s.a, s.b, s.c} {
+		if len(base.Faults) == 0 {
+			steps = strings.ReplaceAll(steps, "after fault, ", "")
+		}
 		if steps != "" {
 			role := workload.Role{Client: string(rune('A' + i)), Steps: workload.Steps(steps)}
 			base.Workload.Script = append(base.Workload.Script, role)
 		}
 	}
-	base.Faults = slices.Concat(s.given, faults)
 	return base
 }
 
