@@ -27,11 +27,11 @@ const program = `package main
 
 import (
 	"github.com/lockrig/lockrig/tools/mutants/judge"
-	"github.com/lockrig/lockrig/lock"
-%s)
+	original "github.com/lockrig/lockrig/lock"
+)
 
 func main() {
-	judge.Main(map[string]lock.Factory{
+	judge.Main(map[string]original.Factory{
 %s	})
 }
 `
@@ -63,7 +63,7 @@ func buildAndRun(ctx context.Context, pattern string) (err error) {
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, "go", "run", "-overlay", overlay, "./"+generated)
+	cmd := exec.CommandContext(ctx, "go", "run", "-gcflags=-N -l", "-overlay", overlay, "./"+generated)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	return cmd.Run()
 }
@@ -75,7 +75,7 @@ func generate(pattern string) (map[string]string, error) {
 		return nil, err
 	}
 	files := map[string]string{}
-	var imports, factories string
+	var factories string
 	for i, m := range mutation.All() {
 		if !wanted.MatchString(m.Name) {
 			continue
@@ -84,17 +84,19 @@ func generate(pattern string) (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		folder := generated + "/" + m.Name
-		for name, text := range changed {
-			files[folder+"/"+name] = text
+		suffix := "M" + strconv.Itoa(i)
+		if changed, err = mutation.IntoMain(changed, suffix); err != nil {
+			return nil, err
 		}
-		imports += fmt.Sprintf("\tm%d %q\n", i, "github.com/lockrig/lockrig/"+folder)
-		factories += fmt.Sprintf("\t\t%q: m%d.%s,\n", m.Name, i, m.Factory)
+		for name, text := range changed {
+			files[generated+"/"+suffix+"-"+name] = text
+		}
+		factories += fmt.Sprintf("\t\t%q: func(e original.Env) (original.Locker, error) { return %s%s(Env%[3]s(e)) },\n", m.Name, m.Factory, suffix)
 	}
 	if len(files) == 0 {
 		return nil, fmt.Errorf("no mutant's name matches %q", pattern)
 	}
-	files[generated+"/main.go"] = fmt.Sprintf(program, imports, factories)
+	files[generated+"/main.go"] = fmt.Sprintf(program, factories)
 	return files, nil
 }
 

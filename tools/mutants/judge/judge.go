@@ -2,12 +2,17 @@
 package judge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/engine/live"
@@ -20,7 +25,7 @@ import (
 )
 
 // Main prints a row for each mutant that has a factory. It ends the process
-// with status 1 unless the harmful ones are all caught and the others all pass.
+// with status 1 unless the harmful ones are all caught, the others all pass, and each gets its causes.
 func Main(factories map[string]lock.Factory) {
 	if sim.IsWorker() {
 		sim.Main(func(name string) lock.Factory { return factories[name] })
@@ -40,6 +45,7 @@ const (
 	harmless  ruling = "harmless"
 	survived  ruling = "SURVIVED"
 	accused   ruling = "ACCUSED"
+	misread   ruling = "MISREAD"
 	undecided ruling = "UNDECIDED"
 )
 
@@ -47,20 +53,31 @@ func judgeAll(runner *run.Runner, factories map[string]lock.Factory) error {
 	const row = "%-42s %-9s %5v  %s\n"
 	fmt.Printf(row, "MUTANT", "RESULT", "RUNS", "HOW")
 	count := map[ruling]int{}
+	var mu sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, m := range mutation.All() {
 		if factories[m.Name] == nil {
 			continue
 		}
-		res, err := verify(runner, m, factories[m.Name])
-		if err != nil {
-			return fmt.Errorf("%s: %w", m.Name, err)
-		}
-		r, how := rule(m, res)
-		count[r]++
-		fmt.Printf(row, m.Name, r, res.Runs, how)
+		group.Go(func() error {
+			res, err := verify(runner, m, factories[m.Name])
+			if err != nil {
+				return fmt.Errorf("%s: %w", m.Name, err)
+			}
+			r, how := rule(m, res)
+			mu.Lock()
+			defer mu.Unlock()
+			count[r]++
+			fmt.Printf(row, m.Name, r, res.Runs, how)
+			return nil
+		})
 	}
-	fmt.Printf("\n%d caught, %d harmless, %d survived, %d accused, %d undecided\n",
-		count[caught], count[harmless], count[survived], count[accused], count[undecided])
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	fmt.Printf("\n%d caught, %d harmless, %d survived, %d accused, %d misread, %d undecided\n",
+		count[caught], count[harmless], count[survived], count[accused], count[misread], count[undecided])
 	if wrong := len(factories) - count[caught] - count[harmless]; wrong > 0 {
 		return fmt.Errorf("the search is wrong about %d of %d mutants", wrong, len(factories))
 	}
@@ -68,11 +85,12 @@ func judgeAll(runner *run.Runner, factories map[string]lock.Factory) error {
 }
 
 // verify is the default simulated search, stopped at its first violation.
+// One run at a time makes that the same violation on any machine.
 func verify(runner *run.Runner, m mutation.Mutant, factory lock.Factory) (result.Result, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	outcome, err := search.Verify(ctx, runner, run.InProcess(m.Name, factory), search.Options{
-		Engine: run.Sim, Nodes: m.Nodes,
+		Engine: run.Sim, Nodes: m.Nodes, Jobs: 1,
 		Progress: func(p search.Progress) {
 			if p.Failing > 0 {
 				stop()
@@ -86,33 +104,33 @@ func verify(runner *run.Runner, m mutation.Mutant, factory lock.Factory) (result
 }
 
 func rule(m mutation.Mutant, res result.Result) (ruling, string) {
-	at := slices.IndexFunc(res.Findings, func(f result.Finding) bool { return f.Severity == checker.Violation })
-	if at >= 0 {
-		how := fmt.Sprintf("%s:%s", res.Findings[at].Anomaly, res.Findings[at].Trigger)
-		if m.Harmless != "" {
-			return accused, how + ": " + res.Findings[at].Summary
-		}
-		return caught, how
-	}
-	switch {
+	r, how := harmless, m.Harmless
+	found := causes(res, func(f result.Finding) bool { return f.Avoidable == checker.Avoidable })
+	isViolation := func(f result.Finding) bool { return f.Severity == checker.Violation }
+	switch at := slices.IndexFunc(res.Findings, isViolation); {
+	case at >= 0 && m.Harmless != "":
+		return accused, res.Findings[at].Trigger + ": " + res.Findings[at].Summary
+	case at >= 0:
+		r, how, found = caught, fmt.Sprintf("%s:%s", res.Findings[at].Anomaly, res.Findings[at].Trigger), causes(res, isViolation)
 	case res.Verdict != checker.Pass:
 		return undecided, strings.Join(res.Doubts, "; ")
 	case m.Harmless == "":
-		return survived, warnings(res)
+		r = survived
 	}
-	return harmless, m.Harmless + " " + warnings(res)
+	if how += " (" + cmp.Or(found, "no avoidable warning") + ")"; r != survived && found != m.Causes {
+		return misread, fmt.Sprintf("%s; the list says %q", how, m.Causes)
+	}
+	return r, how
 }
 
-func warnings(res result.Result) string {
-	var anomalies []string
+// causes lists the ids of the chosen findings' causes, in order.
+func causes(res result.Result, chosen func(result.Finding) bool) string {
+	var ids []string
 	for _, f := range res.Findings {
-		if f.Severity == checker.Warning {
-			anomalies = append(anomalies, string(f.Anomaly))
+		if chosen(f) {
+			ids = append(ids, f.CauseID)
 		}
 	}
-	if len(anomalies) == 0 {
-		return "(no warning)"
-	}
-	slices.Sort(anomalies)
-	return "(warns of " + strings.Join(slices.Compact(anomalies), ", ") + ")"
+	slices.Sort(ids)
+	return strings.Join(slices.Compact(ids), " ")
 }

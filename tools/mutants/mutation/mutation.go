@@ -16,6 +16,9 @@ type Mutant struct {
 	Nodes   int
 	// Harmless says why the change cannot break a promise. It is empty if it can.
 	Harmless string
+	// Causes are the ids of the causes that a search has to give, sorted and with spaces between:
+	// those of its first violations or, if it is harmless, of its avoidable warnings.
+	Causes string
 
 	edits []edit
 }
@@ -56,7 +59,7 @@ const contract = `package lock
 import original "github.com/lockrig/lockrig/lock"
 
 type (
-	Env    = original.Env
+	Env    original.Env // It has methods in other files.
 	Lease  = original.Lease
 	Locker = original.Locker
 )
