@@ -20,6 +20,7 @@ var (
 	causeGrantedTwice  = cause{"granted-twice", "the lock was granted while an earlier lease still ran, and the history does not show why", ""}
 	causeLateDeadline  = cause{"deadline-past-expiry", "the stated deadline is later than the key's expiry", "count the deadline from before the request is sent, less an allowance for drift"}
 	causeShortKey      = cause{"key-too-short", "the key expired before the lease that was asked for", "give the key the whole TTL, in the unit that the command expects, or state the real deadline"}
+	causeOldKey        = cause{"granted-on-old-key", "the acquire took the key of an earlier attempt for its own, and left its TTL as it was", fixFreshToken + ", or set the TTL with every grant"}
 	causeNoKey         = cause{"granted-without-key", "the lock was granted without taking its key", "grant only when the server says that this attempt took the key"}
 	causeErrorIgnored  = cause{"error-ignored", "the call reported success although its command failed or was not answered", "pass the error on: only the server's yes is a success"}
 	causeMinority      = cause{"minority", "it succeeded on fewer than a majority of the nodes", "count only the nodes that said yes, and require more than half of all nodes"}

@@ -40,6 +40,15 @@ func TestACauseNeedsItsEvidence(t *testing.T) {
 			lines: bWrites + "command 6 by=B.acquire id=8 text=SET,k,b,NX; command 31 by=B.acquire id=9 text=PSETEX,k,100,b",
 		},
 		{name: "an error taken for a yes", header: witnessed, lines: "A acquire 0-2 ok; command 1 info by=A.acquire text=SET", want: noKey, why: causeErrorIgnored},
+		{
+			name: "a rival's token taken for its own", header: witnessed, want: twice + " " + noKey, why: causeSharedToken,
+			lines: `A acquire 0-2 ok; key created 1 by=A.acquire.A1 id=1; command 1 by=A.acquire id=1 text=SET,k,same,NX,GET
+				B acquire 30-32 ok; command 31 by=B.acquire id=2 text=SET,k,same,NX,GET reply=same`,
+		},
+		{
+			name: "a grant on the last lease's key", header: witnessed, want: twice, why: causeOldKey,
+			lines: aHolds + "A release 10-11 info; A acquire 50-52 ok until=149; key expired 101; B acquire 110-112 ok; key created 111 by=B.acquire.B1",
+		},
 		{name: "an extend that does nothing", header: witnessed, lines: bFollows + "A extend 50-52 ok until=150", want: twice, why: causeIdleExtend},
 		{
 			name: "a short key under a stated deadline", header: witnessed, want: twice, why: causeShortKey,

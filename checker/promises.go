@@ -162,6 +162,8 @@ func (j *judge) whyExpired(c *timeline.Promise, t *timeline.Ownership) reason {
 	// A TTL that is fixed before the request, as with PXAT, counts from its sending.
 	lasted := set.Forwarded - set.Sent + j.Events[t.Set].TTL
 	switch last := j.lastCommandIn(c.Call); {
+	case c.Op == history.Acquire && set.Sent < j.Events[c.Invoke].Time:
+		return reason{causeOldKey, t.Ended, last}
 	case c.Op == history.Extend && set.Sent < j.Events[c.Invoke].Time && last != none && j.Events[last].Type != history.OK:
 		return reason{causeErrorIgnored, t.Ended, last}
 	case c.Op == history.Extend && set.Sent < j.Events[c.Invoke].Time:

@@ -1,6 +1,10 @@
 package checker
 
 import (
+	"slices"
+	"sort"
+	"strings"
+
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/timeline"
 )
@@ -69,11 +73,29 @@ func (j *judge) whyNoKey(c timeline.LeaseCall, nodes int) (cause, timeline.Event
 		return causeEmptyRelease, last
 	case op == history.Extend:
 		return causeEmptyExtend, last
+	case j.metOwnToken(last, j.Leases[c.Lease].Key):
+		return causeSharedToken, last
 	}
 	if j.besideAnotherThread(c) {
 		return causeOneOwner, last
 	}
 	return causeNoKey, last
+}
+
+// metOwnToken reports whether a command came upon a key that another client had made with the same token.
+func (j *judge) metOwnToken(id timeline.EventID, key timeline.KeyID) bool {
+	if id == none {
+		return false
+	}
+	d, keys := j.Detail(id), j.Witness.ByKey[key]
+	at := sort.Search(len(keys), func(i int) bool { return keys[i].Gone >= d.Forwarded })
+	if at == len(keys) || keys[at].From > j.At[id] || keys[at].Made == none || j.Detail(keys[at].Made).Client == d.Client {
+		return false
+	}
+	ours := j.command(id).tokens(j.Keys[key])
+	// A plain SET NX is refused whatever the value, so its token misleads nobody.
+	compares := j.command(id).isScript() || len(ours) > 0 && strings.Contains(d.Reply, ours[0])
+	return len(ours) > 0 && compares && slices.Equal(ours, j.command(j.CommandOf(keys[at].Made)).tokens(j.Keys[key]))
 }
 
 // judgeExtend finds an extend that said yes although its own command had removed the key.
