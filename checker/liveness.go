@@ -204,7 +204,9 @@ func (j *judge) reportUnavailable(first, last *timeline.Lease) {
 		v.Timed = true
 		v.cite(first.Invoke, first.Reply, last.Invoke, last.Reply)
 		v.blame(culprit)
-		v.accused = j.lastCommandIn(last.Call)
+		if sent := j.CommandsIn(last.Call); why == causeNoScript {
+			v.accused = sent[slices.IndexFunc(sent, func(id timeline.EventID) bool { return strings.HasPrefix(j.Detail(id).Reply, "NOSCRIPT") })]
+		}
 	}
 }
 
@@ -217,8 +219,15 @@ func (j *judge) neverWorked(f *Finding) bool {
 
 // endsInNoScript reports whether a call gave up on a script that the server did not know.
 func (j *judge) endsInNoScript(c timeline.Call) bool {
-	last := j.lastCommandIn(c)
-	return last != none && strings.HasPrefix(j.Detail(last).Reply, "NOSCRIPT")
+	missing := map[string]bool{}
+	for _, id := range j.CommandsIn(c) {
+		if digest := j.command(id).digest; strings.HasPrefix(j.Detail(id).Reply, "NOSCRIPT") {
+			missing[digest] = true
+		} else if digest != "" {
+			delete(missing, digest)
+		}
+	}
+	return len(missing) > 0
 }
 
 // slack is the allowance of every rule that waits for something to happen.

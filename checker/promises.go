@@ -164,6 +164,8 @@ func (j *judge) whyExpired(c *timeline.Promise, t *timeline.Ownership) reason {
 	switch last := j.lastCommandIn(c.Call); {
 	case c.Op == history.Acquire && set.Sent < j.Events[c.Invoke].Time:
 		return reason{causeOldKey, t.Ended, last}
+	case c.Op == history.Extend && set.Sent < j.Events[c.Invoke].Time && j.Nodes() > 1 && j.retimedSomewhere(c):
+		return reason{causeMinority, c.Reply, none}
 	case c.Op == history.Extend && set.Sent < j.Events[c.Invoke].Time && last != none && j.Events[last].Type != history.OK:
 		return reason{causeErrorIgnored, t.Ended, last}
 	case c.Op == history.Extend && set.Sent < j.Events[c.Invoke].Time:
@@ -172,6 +174,18 @@ func (j *judge) whyExpired(c *timeline.Promise, t *timeline.Ownership) reason {
 		return reason{causeLateDeadline, t.Ended, none}
 	}
 	return reason{causeShortKey, t.Ended, t.Set}
+}
+
+// retimedSomewhere reports whether an extend set its key's TTL on any node.
+func (j *judge) retimedSomewhere(c *timeline.Promise) bool {
+	for node := 1; node <= j.Nodes(); node++ {
+		if slices.ContainsFunc(j.Witness.OwnershipsOf(c.Owner, c.Key, node, c.From, c.By), func(t *timeline.Ownership) bool {
+			return t.Set != none && j.Detail(t.Set).Sent >= j.Events[c.Invoke].Time
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // reportBlindCall reports a release or extend that succeeded inside a rival's promise.

@@ -42,10 +42,12 @@ func of(factory string, nodes int, groups ...[]Mutant) []Mutant {
 	return all
 }
 
-func harmful(name string, edits ...edit) Mutant { return Mutant{Name: name, edits: edits} }
+func harmful(name, causes string, edits ...edit) Mutant {
+	return Mutant{Name: name, Causes: causes, edits: edits}
+}
 
-func harmless(name, why string, edits ...edit) Mutant {
-	return Mutant{Name: name, Harmless: why, edits: edits}
+func harmless(name, causes, why string, edits ...edit) Mutant {
+	return Mutant{Name: name, Causes: causes, Harmless: why, edits: edits}
 }
 
 func (m Mutant) on(nodes int) Mutant {

@@ -19,6 +19,10 @@ func TestEveryMutantStillApplies(t *testing.T) {
 		files, err := m.Apply(source)
 		require.NoError(t, err)
 		assert.NotEqual(t, original, files, m.Name)
+		assert.NotEmpty(t, m.Causes+m.Harmless, m.Name)
+		files, err = IntoMain(files, "M1")
+		require.NoError(t, err, m.Name)
+		assert.Contains(t, files[mutex], "type MutexM1 struct", m.Name)
 		for name, text := range files {
 			_, err := parser.ParseFile(token.NewFileSet(), name, text, 0)
 			assert.NoError(t, err, m.Name)
