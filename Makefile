@@ -5,7 +5,7 @@ APIDIFF := $(CURDIR)/bin/apidiff
 # TESTFLAGS go to go test, as in: make test TESTFLAGS=-race
 TESTFLAGS ?=
 
-.PHONY: build test test-live test-adapters test-cases test-install check-api lint lint-go lint-page lint-shell
+.PHONY: build test test-live test-adapters test-apps test-cases test-install check-api lint lint-go lint-page lint-shell
 .PHONY: recordings topologies golden bench soak repeat mutants scoreboard readme dist compose-up compose-verify compose-down
 
 build:
@@ -28,6 +28,18 @@ test-adapters: $(GOLANGCI_LINT)
 test-cases:
 	LOCKRIG_TEST_REDIS8='$(SERVER)' go test -tags adapters -count=1 -run Awkward ./e2e
 
+# Small shops with planted mistakes, and both examples on a PostgreSQL of their own: make test-apps TESTFLAGS='-run Python'
+test-apps: examples/shop-python/.venv/installed examples/shop-spring/target/shop.jar
+	examples/with-postgres.sh go test -tags apps -count=1 -timeout 2h -run 'Shops|Example' $(TESTFLAGS) ./cmd/lockrig
+
+examples/shop-python/.venv/installed: examples/shop-python/requirements.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+examples/shop-spring/target/shop.jar: examples/shop-spring/pom.xml $(shell find examples/shop-spring/src -type f)
+	mvn --quiet --batch-mode --file $< package
+
 test-install:
 	scripts/test-install.sh
 
@@ -41,15 +53,15 @@ lint: lint-go lint-page lint-shell
 
 lint-go: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet -tags soak,adapters ./...
-	$(GOLANGCI_LINT) run --build-tags soak,adapters ./...
+	go vet -tags soak,adapters,apps ./...
+	$(GOLANGCI_LINT) run --build-tags soak,adapters,apps ./...
 	cd examples/ownlock && go vet ./... && $(GOLANGCI_LINT) run ./...
 
 lint-page:
 	cd internal/report && npm ci --no-audit --no-fund && npm run lint
 
 lint-shell:
-	shellcheck .ci/run scripts/*.sh
+	shellcheck .ci/run scripts/*.sh examples/*.sh
 
 $(GOLANGCI_LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

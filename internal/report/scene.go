@@ -116,7 +116,7 @@ func (sc *scene) addLanes(withCommands bool) {
 			nodes[d.Node] = true
 		}
 	}
-	if !withCommands && sc.Header.Stock == nil {
+	if !withCommands && (sc.Header.Stock == nil || sc.Header.Copies > 0) {
 		delete(nodes, history.Store)
 	}
 	for _, node := range slices.SortedFunc(maps.Keys(nodes), func(a, b int) int { return cmp.Compare(uint(a), uint(b)) }) {
@@ -306,7 +306,7 @@ type reading struct {
 // readings follow the stock through the whole run: by the writes that reached
 // the store, or in a history without commands by counting the sales.
 func (t *trace) readings() []reading {
-	if t.Header.Stock == nil || len(t.Events) == 0 {
+	if t.Header.Stock == nil || len(t.Events) == 0 || t.Header.Copies > 0 {
 		return nil
 	}
 	readings := []reading{{t.Events[0].Time, *t.Header.Stock}}

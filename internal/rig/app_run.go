@@ -218,21 +218,14 @@ func (r *appRun) Apply(f nemesis.Fault, key string, done func(inject.Undo)) {
 		r.rig.Apply(f, key, done)
 		return
 	}
-	var undos []inject.Undo
+	var copies []string
 	for _, c := range r.app.copies {
-		if onCopy := f; f.Client == "" || r.app.copyOf(f.Client) == c {
-			onCopy.Client = c.name
-			undos = append(undos, r.addToxics(onCopy, f.Nodes(1)))
+		if f.Client == "" || r.app.copyOf(f.Client) == c {
+			copies = append(copies, c.name)
 		}
 	}
-	r.job(f, nil, func() {
-		done(func(undone func()) {
-			for _, undo := range undos {
-				undo(func() {})
-			}
-			r.job(f, nil, undone)
-		})
-	})
+	undo := r.addToxics(f, copies, f.Nodes(1))
+	r.job(f, nil, func() { done(undo) })
 }
 
 // noteEnd deals with a copy that left a buy unanswered, and that no fault has killed.

@@ -49,7 +49,7 @@ func (r *rig) Apply(f nemesis.Fault, key string, done func(inject.Undo)) {
 			r.job(f, func() error { return r.engine.Failover(n) }, nil)
 		}
 	default:
-		undo = r.addToxics(f, nodes)
+		undo = r.addToxics(f, r.linksOf(f.Client), nodes)
 	}
 	r.job(f, nil, func() { done(undo) })
 }
@@ -107,8 +107,7 @@ func (r *rig) forget(node int) {
 }
 
 // addToxics adds a link fault's toxics, and returns the way to take them off.
-func (r *rig) addToxics(f nemesis.Fault, nodes []int) (undo func(undone func())) {
-	clients := r.linksOf(f.Client)
+func (r *rig) addToxics(f nemesis.Fault, clients []string, nodes []int) (undo func(undone func())) {
 	var removers []func() error
 	r.job(f, func() error {
 		for _, client := range clients {

@@ -64,7 +64,7 @@ func (c *Control) admitsKind(s scenario.Scenario) error {
 		}
 		return nil
 	}
-	if s.Workload.Sale == nil && s.Workload.Stock == 0 || s.Workload.Fenced {
+	if s.Workload.Sale == nil && s.Workload.Stock == 0 || s.Workload.Fenced || s.Workload.Threads {
 		return errors.New("an application runs a sale, as flash-sale is, or a script that has a stock")
 	}
 	for _, role := range s.Workload.Script {
