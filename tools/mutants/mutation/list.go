@@ -45,7 +45,7 @@ var commands = []Mutant{
 	harmful("script-refusal-ignored", "granted-without-key", refusalIgnored),
 	harmless("own-token-refused", "key-left-by-acquire", "the key that it leaves expires",
 		edit{reference, "holder == l.token", `holder == ""`}),
-	harmless("no-noscript-recovery", "no-script-recovery", "releases and extends fail and say so, and the key expires",
+	harmless("no-noscript-recovery", "key-left-by-acquire no-script-recovery", "releases and extends fail and say so, and the key expires",
 		edit{reference, "script.Run(", "l.loadOnce(ctx, node, script).EvalSha("},
 		edit{mutex, "type Mutex struct {", `func (m *Mutex) loadOnce(ctx context.Context, node redis.Scripter, s *redis.Script) *redis.Script {
 	if m.loaded == nil {
@@ -113,6 +113,6 @@ var quorums = []Mutant{
 	harmful("acquire-quorum-one-more", "needs-every-node", edit{redlock, "granted(t tally) error {\n\tif t.yes >=", "granted(t tally) error {\n\tif t.yes >"}),
 	harmful("extend-quorum-one-less", "minority", edit{redlock, "held(t tally) error {\n\tif t.yes >=", "held(t tally) error {\n\tif t.yes+1 >="}),
 	harmful("half-is-a-quorum", "minority", edit{redlock, "len(m.nodes)/2 + 1", "(len(m.nodes) + 1) / 2"}).on(4),
-	harmful("error-counts-as-yes", "minority", edit{redlock, "t.failed++", "t.yes++"}),
+	harmful("error-counts-as-yes", "error-ignored", edit{redlock, "t.failed++", "t.yes++"}),
 	harmful("waits-for-every-node", "needs-every-node", edit{redlock, "min(m.ttl/10, 100*time.Millisecond)", "time.Hour"}),
 }
