@@ -66,7 +66,7 @@ var stages = []func(*judge){
 	(*judge).checkOwners, (*judge).checkSuccesses, (*judge).checkPromises, (*judge).checkHolds, (*judge).checkLateSuccesses,
 	(*judge).checkFences, (*judge).checkSale, (*judge).checkOrders,
 	(*judge).checkLiveness, (*judge).checkOrphans, (*judge).checkHandoffs, (*judge).checkSignals, (*judge).checkCrashes,
-	(*judge).weighClocks,
+	(*judge).weighClocks, (*judge).noteThreads,
 }
 
 func run(ctx context.Context, h *history.History, budget Budget, stages ...func(*judge)) *judge {

@@ -15,7 +15,7 @@ import (
 var (
 	causeClocksCompared = cause{"clocks-compared", "one client judged another's lease by its own wall clock", "let Redis expire the key, or read TIME in the script"}
 	causeAbsoluteExpiry = cause{"expiry-from-client-clock", "the key's expiry is a time that the client took from its own wall clock", "give Redis a length of time, as with PX or PEXPIRE"}
-	causeClockStepped   = cause{"client-clock-step", "a client's wall clock stepped during a hold", "measure lengths of time on a monotonic clock, slew clocks and never step them, and " + fixFencing}
+	causeClockStepped   = cause{"client-clock-step", "a client's wall clock stepped during an acquire or a hold", "measure lengths of time on a monotonic clock, slew clocks and never step them, and " + fixFencing}
 )
 
 // takeovers are the causes that say no more than that an acquire looked, and then took a rival's lock.
@@ -35,9 +35,7 @@ func (v *finding) isOneOf(causes ...cause) bool {
 	return slices.ContainsFunc(causes, func(c cause) bool { return c.id == v.CauseID })
 }
 
-func (v *finding) recast(severity Severity, why cause) {
-	v.Severity, v.Cause, v.Fix, v.CauseID = severity, why.text, why.fix, why.id
-}
+func (v *finding) putDownTo(why cause) { v.Cause, v.Fix, v.CauseID = why.text, why.fix, why.id }
 
 // weighClocks looks again at the findings of a run in which clients' clocks were moved. A steady offset
 // does nothing to a correct lock, so its harm stays a violation. Harm from a step during a hold is a limit.
@@ -49,8 +47,11 @@ func (j *judge) weighClocks() {
 	for _, v := range j.findings {
 		switch step := j.stepBehind(v); {
 		case v.isOneOf(clockless...):
-		case step != nil && (v.Severity == Violation || v.Severity == Limit && v.isOneOf(causeSlowReply)):
-			v.recast(Limit, causeClockStepped)
+		case step != nil && (v.Severity == Violation || v.isOneOf(causeSlowReply, causeLateGrant)):
+			if v.Severity == Violation {
+				v.Severity = Limit
+			}
+			v.putDownTo(causeClockStepped)
 			v.Summary += fmt.Sprintf(" %s's clock had been set %s.", step.Client, plain.Offset(step.Offset))
 			v.blame(step.Event)
 		case v.Severity == Violation:
@@ -67,14 +68,14 @@ func (j *judge) weighClocks() {
 
 // stepBehind is a move of a clock between the first acquire that a finding cites and the finding itself, or nil.
 func (j *judge) stepBehind(v *finding) *timeline.Fault {
+	if len(j.Leases) == 0 {
+		return nil
+	}
 	first := slices.IndexFunc(j.Leases, func(l timeline.Lease) bool {
 		_, asked := slices.BinarySearch(v.Evidence, int(l.Invoke))
 		_, answered := slices.BinarySearch(v.Evidence, int(l.Reply))
 		return asked || answered
 	})
-	if len(j.Leases) == 0 {
-		return nil
-	}
 	// A finding that cites no grant may rest on any earlier one.
 	if first < 0 || v.Anomaly == NeverFreed || v.Anomaly == Unavailable {
 		first = 0
@@ -101,12 +102,12 @@ func (j *judge) weighOffsets(v *finding) {
 			continue
 		}
 		if v.Summary += fmt.Sprintf(" %s's clock was %s.", name, plain.Offset(offsets[name])); j.setsAbsoluteExpiry(name) && !v.isOneOf(takeovers...) {
-			v.recast(Violation, causeAbsoluteExpiry)
+			v.putDownTo(causeAbsoluteExpiry)
 		}
 	}
 	// The client that was harmed comes first.
 	if len(v.Clients) == 2 && offsets[v.Clients[1]] > offsets[v.Clients[0]] && v.isOneOf(takeovers...) {
-		v.recast(Violation, causeClocksCompared)
+		v.putDownTo(causeClocksCompared)
 	}
 }
 

@@ -26,7 +26,7 @@ func TestThreads(t *testing.T) {
 		{name: "a sender that is a guess", header: threads, lines: tokens + deletes + " guessed", want: "double-holder/limit false-success/warning", why: causeOverrun},
 		{name: "one owner", header: threads, lines: aHolds + "B acquire 30-32 ok", want: "double-holder/violation false-success/violation", why: causeOneOwner},
 		{name: "a renewal during another thread's call", header: renewingThreads, lines: refused},
-		{name: "the same from a lock that never renews", header: threads, lines: refused, want: wrongExtend, why: causeAcquireRetimed},
+		{name: "the same from a lock that was not seen to renew", header: threads, lines: refused},
 		{name: "a key that either may have made", header: threads, lines: "A acquire 0-2 ok; B acquire 0-3 no; key created 1 by=B.acquire.B1 guessed"},
 		{name: "kept out by a thread that holds", header: threads, lines: keptOut + "A release 1500-1501 no"},
 		{name: "kept out after it has left", header: threads, lines: keptOut + "A release 102-103 no", want: "unavailable/violation", why: causeRefusesFreeLock},

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lockrig/lockrig/internal/timeline"
+	"github.com/lockrig/lockrig/workload"
 )
 
 var (
@@ -11,6 +12,15 @@ var (
 	causeProcessToken = cause{"threads-share-token", "the threads of one process use the same token, so the owner check passed for both", fixFreshToken}
 	causeOneOwner     = cause{"threads-are-one-owner", "a thread was let in because another thread of its process had the lock", "tell owners apart by thread or by lease, and not by process or lock object"}
 )
+
+// noteThreads says of two clients in a finding that they share a process, which their names do not show.
+func (j *judge) noteThreads() {
+	for _, v := range j.findings {
+		if j.Header.Threads && len(v.Clients) > 1 && !slices.Contains(v.Clients, workload.Probe) {
+			v.Summary += " They are threads of one process."
+		}
+	}
+}
 
 // whyThreadsMatch says why one thread's command carried the token of another's key.
 func (j *judge) whyThreadsMatch(id timeline.EventID, t *timeline.Ownership) cause {

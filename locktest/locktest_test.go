@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,6 +35,12 @@ func TestSubject(t *testing.T) {
 		}
 	} else {
 		options = append(options, locktest.Engine("sim"))
+	}
+	if entry.Flaw != "" && entry.Threads {
+		options = append(options, locktest.Threads())
+	}
+	if entry.Flaw != "" && entry.Clock {
+		options = append(options, locktest.Clock())
 	}
 	t.Run("my lock (v2)", func(t *testing.T) { locktest.Verify(t, factory, options...) })
 }
@@ -92,4 +99,13 @@ func TestALockThatTakesOnlyAnAddressIsVerifiedLive(t *testing.T) {
 	out, passed := runSubject(t, "^TestSubject$", "SUBJECT_LOCK=flawed/blind-extend", "SUBJECT_DIR="+t.TempDir(), "SUBJECT_BY_ADDRESS=1")
 	assert.False(t, passed, out)
 	assert.Contains(t, out, "search/wrong-owner-extend")
+}
+
+func TestThreadsAndClocksAreTestedByOption(t *testing.T) {
+	t.Parallel()
+	for name, says := range map[string]string{"flawed/token-in-field": "threads share it", "flawed/setnx-getset": "clock was 100ms ahead"} {
+		out, passed := runSubject(t, "^TestSubject$", "SUBJECT_LOCK="+name, "SUBJECT_DIR="+t.TempDir())
+		assert.False(t, passed, out)
+		assert.Contains(t, strings.Join(strings.Fields(out), " "), says)
+	}
 }

@@ -27,6 +27,7 @@ var faultWords = map[string]struct {
 	faultCrash:      {begins: "dies"},
 	faultPause:      {begins: "stops running", ends: "wakes up"},
 	"cancel":        {begins: "gives up its call"},
+	"client-clock":  {begins: "has the wrong time"},
 	"link-down":     {begins: "loses its link", ends: "has its link back", cuts: true},
 	"partition":     {begins: "loses its link", ends: "has its link back", cuts: true},
 	"stop":          {begins: "goes down", ends: "is back", server: true, cuts: true},

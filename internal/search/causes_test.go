@@ -19,6 +19,7 @@ import (
 var flawedCauses = map[string]string{
 	"flawed/bad-quorum":        "minority",
 	"flawed/blind-extend":      "unchecked-extend",
+	"flawed/creeping-watchdog": "deadline-creeps",
 	"flawed/get-then-del":      "check-then-delete",
 	"flawed/get-then-set":      "check-then-set",
 	"flawed/late-deadline":     "deadline-past-expiry",
@@ -26,10 +27,13 @@ var flawedCauses = map[string]string{
 	"flawed/no-ttl":            "no-ttl",
 	"flawed/none":              "granted-twice",
 	"flawed/plain-del":         "unchecked-delete",
+	"flawed/process-token":     "threads-share-token",
 	"flawed/reused-token":      "earlier-attempt",
+	"flawed/setnx-getset":      "clocks-compared",
 	"flawed/setnx-then-expire": "no-ttl",
 	"flawed/shared-token":      "shared-token",
 	"flawed/silent-watchdog":   "loss-not-signalled",
+	"flawed/token-in-field":    "token-in-shared-field",
 }
 
 // blameworthy lists the violations and the avoidable warnings, as anomaly:cause.

@@ -28,6 +28,7 @@ type shaped struct {
 	shape
 	*redis.Client
 	ttl time.Duration
+	now func() time.Time
 }
 
 type waiting struct{ shaped }
@@ -64,7 +65,7 @@ func (s shape) factory(env lock.Env) (lock.Locker, error) {
 	}
 	options := *env.Nodes[0].Options
 	options.DB += s.db
-	l := shaped{s, redis.NewClient(&options), env.TTL}
+	l := shaped{s, redis.NewClient(&options), env.TTL, env.Now}
 	if s.wait != nil {
 		return waiting{l}, nil
 	}
@@ -92,8 +93,8 @@ func (l waiting) Acquire(ctx context.Context, name string) (lock.Lease, error) {
 
 // lease asks for a whole TTL, and does not pass on a yes that came too late.
 func (a *attempt) lease(ctx context.Context, ask step, refusal error) error {
-	a.ends = time.Now().Add(a.ttl)
-	until := a.ends.Add(-a.ttl / 50)
+	a.ends = a.now().Add(a.ttl)
+	until := time.Now().Add(a.ttl - a.ttl/50)
 	ctx, cancel := context.WithDeadline(ctx, until)
 	defer cancel()
 	switch yes, err := ask(ctx, a); {

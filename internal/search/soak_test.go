@@ -115,13 +115,27 @@ func drawer(t *testing.T, runner *run.Runner, name string, engine run.Engine) fu
 	require.NoError(t, err)
 	require.NotEmpty(t, p.singles)
 	kinds := p.stormKinds()
+	if p.control.Clock {
+		kinds = append(kinds, nemesis.ClientClock)
+	}
+	// Threads and clocks are among the scripts, and not among the single faults.
+	var deployed []scenario.Scenario
+	for _, script := range generate.Scripts(p.control.Profile, p.base.Nodes) {
+		if sc := script.Plain(p.base); len(sc.Faults) > 0 && (sc.Workload.Threads || len(generate.OnTrueClocks(sc).Faults) < len(sc.Faults)) {
+			deployed = append(deployed, sc)
+		}
+	}
 	return func(i int) run.Request {
 		rng, seed := s.random(i), *soakSeed+int64(i)
 		mix := []nemesis.Kind{kinds[rng.IntN(len(kinds))], kinds[rng.IntN(len(kinds))], kinds[rng.IntN(len(kinds))]}
 		sc := p.singles[rng.IntN(len(p.singles))]
+		if rng.IntN(8) == 0 {
+			sc = deployed[rng.IntN(len(deployed))]
+		}
 		switch sc.Seed, sc.Faults = seed, slices.Clone(sc.Faults); rng.IntN(3) {
 		case 0:
 			sc = generate.Storm(p.base, seed, mix)
+			sc.Workload.Threads = p.control.Threads && rng.IntN(3) == 0
 		case 1:
 			// The storm may keep the aimed fault from firing.
 			for j := range sc.Faults {

@@ -44,8 +44,9 @@ func (r *keyReplay) mayBeOwners(t *Ownership, id EventID, later []EventID) bool 
 	}
 	l := &r.Leases[t.Lease]
 	quiet := l.Granted() && r.Events[l.Reply].Time <= d.Sent && l.Reply < id && r.Time(l.HoldEnd) > r.At[id] && l.Lost == None && r.unknownExtends[t.Lease] == nil
-	// All that a quiet holder does by itself is to renew.
-	return !quiet || r.Header.Renews && (d.Change != history.Deleted || r.nextChange(id, later) == history.Created)
+	// All that a quiet holder does by itself is to renew, which the control run may have been too short to see.
+	keeps := d.Change != history.Deleted || r.nextChange(id, later) == history.Created
+	return !quiet || keeps && (r.Header.Renews || d.Call != "extend")
 }
 
 // changeByAnyThread follows a change and blames nobody for it.

@@ -116,17 +116,6 @@ func (a *armed) needsCommand() bool {
 	return a.Do.Target() == nemesis.OnCommand || a.Do.Traits().DuringCall
 }
 
-// SetClocks fires the faults that make a client's clock wrong from the start, and reports whether there are any.
-func (n *Injector) SetClocks() (set bool) {
-	for _, a := range n.faults {
-		if a.Do == nemesis.ClientClock && a.Call == "" && a.due {
-			n.fire(a, nil, func() {})
-			set = true
-		}
-	}
-	return set
-}
-
 // Start sets off the clock of the faults that are placed by time.
 func (n *Injector) Start() {
 	for _, a := range n.faults {
@@ -222,11 +211,6 @@ const (
 	longestCancelGrace = 100 * time.Millisecond
 )
 
-func (n *Injector) offset(a *armed) time.Duration {
-	// An adapter counts in milliseconds.
-	return (a.Ahead.Of(n.plan.TTL) - a.Behind.Of(n.plan.TTL)).Round(time.Millisecond)
-}
-
 // fire applies a client, link or server fault, and calls applied once it is in force.
 func (n *Injector) fire(a *armed, cue *history.Event, applied func()) {
 	if a.Do.Target() != nemesis.OnClient {
@@ -247,12 +231,7 @@ func (n *Injector) fire(a *armed, cue *history.Event, applied func()) {
 		n.end(a)
 		n.loop.After(min(n.plan.TTL/cancelGrace, longestCancelGrace), applied)
 	case nemesis.ClientClock:
-		n.busy++
-		n.world.MoveClock(a.Client, n.offset(a), func() {
-			n.busy--
-			n.end(a)
-		})
-		// A process with one thread moves its clock only after the call, so the call cannot wait for that.
+		n.moveClock(a)
 		applied()
 	}
 }

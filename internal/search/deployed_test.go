@@ -1,0 +1,135 @@
+package search
+
+import (
+	"flag"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockrig/lockrig/checker"
+	"github.com/lockrig/lockrig/internal/result"
+	"github.com/lockrig/lockrig/internal/run"
+	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/internal/search/generate"
+	"github.com/lockrig/lockrig/nemesis"
+	"github.com/lockrig/lockrig/span"
+	"github.com/lockrig/lockrig/workload"
+)
+
+var threadStorms = flag.Int("thread-storms", 2, "storms between threads for each correct shape")
+
+// scriptsOnly is a search whose shard has next to no single faults.
+var scriptsOnly = Options{Engine: run.Sim, TTL: scenario.DefaultTTL, Shard: Shard{1, 100_000}}
+
+// runScripts runs only the scripts of a search.
+func runScripts(t *testing.T, runner *run.Runner, l *run.Lock) *search {
+	s := newSearch(runner, l, scriptsOnly)
+	_, err := s.plan(t.Context(), run.Sim, scenario.DefaultTTL)
+	require.NoError(t, err)
+	return s
+}
+
+func TestThreadsAndClocksAreListedExactlyWhenTheyWereNotTried(t *testing.T) {
+	t.Parallel()
+	runner := newRunner(t, "")
+	for _, c := range []struct {
+		lock           string
+		threads, clock bool
+		want           []string
+	}{
+		{"reference", true, true, nil},
+		{"reference", false, false, []string{"threads", "cancel", "clock"}},
+		// It never reads Env.Now, so moving that clock would show nothing.
+		{"redislock", true, true, []string{"clock"}},
+	} {
+		l := builtIn(t, c.lock)
+		l.Threads, l.Clock = c.threads, c.clock
+		var got []string
+		for _, gap := range runScripts(t, runner, l).gaps() {
+			if slices.Contains([]string{"threads", "cancel", "clock"}, gap.What) {
+				got = append(got, gap.What)
+			}
+		}
+		assert.Equal(t, c.want, got, "%+v", c)
+	}
+}
+
+func TestCorrectShapesAreNotBlamedBetweenThreads(t *testing.T) {
+	t.Parallel()
+	runner := newRunner(t, "")
+	for name := range correctShapes {
+		l := testLock(t, name)
+		l.Threads = true
+		s := newSearch(runner, l, scriptsOnly)
+		p, err := s.resolve(t.Context(), run.Sim, scenario.DefaultTTL)
+		require.NoError(t, err)
+		var shared []scenario.Scenario
+		for _, script := range generate.Scripts(p.control.Profile, 1) {
+			if sc := script.Plain(p.base); sc.Workload.Threads {
+				shared = append(shared, sc)
+			}
+		}
+		require.NotEmpty(t, shared)
+		for seed := range int64(*threadStorms) {
+			storm := generate.Storm(p.base, seed, p.stormKinds())
+			storm.Workload.Threads = true
+			shared = append(shared, storm)
+		}
+		for _, sc := range shared {
+			res, err := runner.Run(t.Context(), run.Request{Lock: l, Scenario: sc, Engine: run.Sim})
+			require.NoError(t, err)
+			text, _ := sc.YAML()
+			assert.NotEqual(t, checker.Fail, res.VerdictOn(checker.Violation), "%s: %v\n%s", name, blameworthy(res.Findings), text)
+		}
+	}
+}
+
+func TestShapesThatTrustTheirClockAreBlamedForThat(t *testing.T) {
+	t.Parallel()
+	runner := newRunner(t, "")
+	for name, want := range map[string]string{"takes-over": "clocks-compared", "absolute-expiry": "expiry-from-client-clock", "transactions": ""} {
+		l := testLock(t, name)
+		l.Clock = true
+		var causes []string
+		for _, c := range runScripts(t, runner, l).candidates {
+			if c.Severity == checker.Violation && !slices.Contains(causes, c.CauseID) {
+				causes = append(causes, c.CauseID)
+			}
+		}
+		assert.Equal(t, want, strings.Join(causes, " "), name)
+	}
+}
+
+func TestAnOffsetIsShrunkToWhatItTakes(t *testing.T) {
+	t.Parallel()
+	out, err := Verify(t.Context(), newRunner(t, ""), builtIn(t, "flawed/setnx-getset"), scriptsOnly)
+	require.NoError(t, err)
+	at := slices.IndexFunc(out.Findings, func(f result.Finding) bool {
+		return f.Anomaly == checker.DoubleHolder && f.OnClocks() && f.Severity == checker.Violation
+	})
+	require.GreaterOrEqual(t, at, 0)
+	assert.Contains(t, out.Findings[at].Summary, "clock was 100ms ahead")
+	assert.Equal(t, string(nemesis.ClientClock), out.Findings[at].Trigger)
+	assert.Contains(t, out.Findings[at].Counterexample, "lockrig: 2")
+}
+
+func TestAClockIsNotBlamedForWhatHappensWithoutIt(t *testing.T) {
+	t.Parallel()
+	s := newSearch(newRunner(t, ""), builtIn(t, "flawed/setnx-getset"), scriptsOnly)
+	// The overrun shows with every clock right, and the take-over does not.
+	sc := scenario.Scenario{Faults: []nemesis.Fault{{Do: nemesis.ClientClock, Client: "B", Ahead: span.TTLs(2)}}}
+	sc.Workload.Script = workload.Script{
+		{Client: "A", Steps: workload.Steps("acquire, after B acquires, release")},
+		{Client: "B", Steps: workload.Steps("after A acquires, poll, after A finishes")},
+	}
+	onClocks := func(severity checker.Severity, anomaly checker.Anomaly) result.Finding {
+		return result.Finding{Finding: checker.Finding{Anomaly: anomaly, Severity: severity, CauseID: "client-clock-step"}}
+	}
+	takeOver := onClocks(checker.Violation, checker.WrongOwnerDelete)
+	res := result.Result{Findings: []result.Finding{onClocks(checker.Limit, checker.DoubleHolder), takeOver}}
+	require.NoError(t, s.acquitClocks(t.Context(), run.Request{Lock: s.lock, Scenario: sc, Engine: run.Sim}, &res))
+	assert.Equal(t, []result.Finding{takeOver}, res.Findings)
+}
