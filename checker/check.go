@@ -42,6 +42,8 @@ type judge struct {
 	broken map[timeline.KeyID]brokenPromise
 	// intruded has the leases that were granted inside another's promise.
 	intruded map[timeline.LeaseID]bool
+	// stuck has the locks that refused a client whom they had to admit.
+	stuck map[timeline.KeyID]bool
 
 	// scripts has the sources by digest, once one has been needed.
 	scripts map[string]string
@@ -65,7 +67,7 @@ var stages = []func(*judge){
 	(*judge).noteDoubts,
 	(*judge).checkOwners, (*judge).checkSuccesses, (*judge).checkPromises, (*judge).checkHolds, (*judge).checkLateSuccesses,
 	(*judge).checkFences, (*judge).checkSale, (*judge).checkOrders,
-	(*judge).checkLiveness, (*judge).checkOrphans, (*judge).checkHandoffs, (*judge).checkSignals, (*judge).checkCrashes,
+	(*judge).checkAdmission, (*judge).checkLiveness, (*judge).checkOrphans, (*judge).checkHandoffs, (*judge).checkSignals, (*judge).checkCrashes,
 	(*judge).weighClocks, (*judge).noteThreads,
 }
 
@@ -77,6 +79,7 @@ func run(ctx context.Context, h *history.History, budget Budget, stages ...func(
 		blamed:   map[timeline.EventID]bool{},
 		broken:   map[timeline.KeyID]brokenPromise{},
 		intruded: map[timeline.LeaseID]bool{},
+		stuck:    map[timeline.KeyID]bool{},
 	}
 	if j.spent() {
 		return j

@@ -27,6 +27,7 @@ var takeovers = []cause{
 var clockless = []cause{
 	causeBlindSet, causeBlindDelete, causeBlindExtend, causeCheckThenSet, causeCheckThenDelete, causeCheckThenExtend, causeSharedToken,
 	causeTokenInField, causeProcessToken, causeOneOwner, causeErrorIgnored, causeMinority, causeNoScript, causeRenewalDied,
+	causeCountThenAdd, causeReleasedTwice, causeFreedOthers, causeInnerFrees,
 }
 
 var absoluteExpiry = regexp.MustCompile(`(?i)\b(P?EXPIREAT|[PE]XAT)\b`)
@@ -105,6 +106,9 @@ func (j *judge) weighOffsets(v *finding) {
 			v.putDownTo(causeAbsoluteExpiry)
 		}
 	}
+	if v.isOneOf(causeOverCapacity) && slices.ContainsFunc(v.Clients, func(name string) bool { return offsets[name] != 0 && j.sendsTime(name) }) {
+		v.recast(Violation, causeStampedByCaller)
+	}
 	// The client that was harmed comes first.
 	if len(v.Clients) == 2 && offsets[v.Clients[1]] > offsets[v.Clients[0]] && v.isOneOf(takeovers...) {
 		v.putDownTo(causeClocksCompared)
@@ -120,5 +124,5 @@ func (j *judge) setsAbsoluteExpiry(client string) bool {
 
 // OnClocks reports whether the finding is put down to a client's wall clock.
 func (f Finding) OnClocks() bool {
-	return f.CauseID == causeClocksCompared.id || f.CauseID == causeAbsoluteExpiry.id || f.CauseID == causeClockStepped.id
+	return f.CauseID == causeClocksCompared.id || f.CauseID == causeStampedByCaller.id || f.CauseID == causeAbsoluteExpiry.id || f.CauseID == causeClockStepped.id
 }

@@ -12,7 +12,7 @@ import (
 // checkFences holds each lock's fencing tokens to being distinct and rising.
 func (j *judge) checkFences() {
 	fenced := timeline.ByKey(len(j.Keys), len(j.Promises), func(id timeline.PromiseID) timeline.KeyID {
-		if c := &j.Promises[id]; c.Op == history.Acquire && j.Events[c.Reply].HasFence {
+		if c := &j.Promises[id]; c.Op == history.Acquire && j.Events[c.Reply].HasFence && !j.Shared(&j.Leases[c.Lease]) {
 			return c.Key
 		}
 		return none

@@ -33,6 +33,8 @@ type Finding struct {
 	// says only what happened, and there is no Fix.
 	Cause string `json:"cause"`
 	Fix   string `json:"fix,omitempty"`
+	// Hint, if there is one, is a sentence on what may have been left undeclared.
+	Hint string `json:"hint,omitempty"`
 	// CauseID names the cause in kebab case, and stays when Cause is reworded.
 	CauseID string `json:"cause_id"`
 	// Avoidable is set on every warning, and on nothing else.

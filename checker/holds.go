@@ -17,6 +17,10 @@ const maxOpenHolds = 16
 // begin and end at single events, so there is one order to try: a sweep picks
 // the pairs, and porcupine's mutex judges the one that is shown.
 func (j *judge) checkHolds() {
+	if j.Header.SeveralHolders() {
+		j.checkSharedHolds()
+		return
+	}
 	var open []timeline.LeaseID
 	latest := make([]timeline.PromiseID, len(j.Leases))
 	overtaken := make([]bool, len(j.Leases))
@@ -35,6 +39,9 @@ func (j *judge) checkHolds() {
 			}
 			open = slices.DeleteFunc(open, func(l timeline.LeaseID) bool { return j.HoldEnd(&j.Leases[l]) <= c.Reply })
 			for _, holder := range open {
+				if j.Leases[holder].Client == c.Owner {
+					continue // an outer hold
+				}
 				if held := &j.Leases[holder]; !j.Before(c.Reply, j.HoldEnd(held)) || !j.Before(held.Reply, j.HoldEnd(&j.Leases[c.Lease])) {
 					continue // within the skew
 				}
@@ -43,6 +50,9 @@ func (j *judge) checkHolds() {
 					overtaken[holder] = true
 					j.judgeOvertaken(latest[holder], c)
 				}
+			}
+			if len(open) == maxOpenHolds && j.Outer(&j.Leases[c.Lease]) != none {
+				continue // the outer holds stand for it
 			}
 			if len(open) == maxOpenHolds {
 				open = slices.Delete(open, 0, 1)
@@ -78,11 +88,7 @@ func (j *judge) judgeOverlap(firstID, secondID timeline.PromiseID) {
 		return
 	}
 	a, b := &j.Leases[first.Lease], &j.Leases[second.Lease]
-	ending := "%s's lease had ended"
-	if why != causeOverrun && why != causeSlowReply && why != causeGivenUp {
-		ending = "a server had lost %s's key"
-	}
-	j.describe(v, first.Key, []timeline.ClientID{other.Owner, stale.Owner}, "%s and %s both held %s, after "+ending+".",
+	j.describe(v, first.Key, []timeline.ClientID{other.Owner, stale.Owner}, "%s and %s both held %s, after "+staleEnding(why)+".",
 		j.Name(first.Owner), j.Name(second.Owner), j.lockName(first.Key), j.Name(stale.Owner))
 	v.cite(a.Invoke, a.Reply, first.Reply, b.Invoke, b.Reply, j.HoldEnd(a))
 	v.cite(j.FirstFaultOn(stale.Owner, j.At[stale.Invoke], second.By))
@@ -93,6 +99,14 @@ func (j *judge) judgeOverlap(firstID, secondID timeline.PromiseID) {
 	if proof := j.holdCounterexample(a, b); !porcupine.CheckOperations(proof.model, proof.operations) {
 		v.proof = proof
 	}
+}
+
+// staleEnding says how a promise ended, with a place for its owner's name.
+func staleEnding(why cause) string {
+	if why != causeOverrun && why != causeSlowReply && why != causeGivenUp {
+		return "a server had lost %s's key"
+	}
+	return "%s's lease had ended"
 }
 
 // whyStale says why a promise was over by the time of a grant.

@@ -22,6 +22,9 @@ func (j *judge) checkLiveness() {
 		return
 	}
 	for key, tries := range j.LeasesByKey() {
+		if j.stuck[timeline.KeyID(key)] {
+			continue
+		}
 		var ttl time.Duration
 		for _, id := range tries {
 			ttl = max(ttl, j.TTL(&j.Leases[id]))
@@ -60,8 +63,11 @@ func (j *judge) judgeProbe(key timeline.KeyID, tries []timeline.LeaseID, ttl tim
 		j.reportUnavailable(first, last)
 		return true
 	}
-	why := j.whyNeverFreed(blocker, ttl)
-	v := j.report(NeverFreed, Violation, why, last.Reply)
+	severity, why := Violation, j.whyNeverFreed(blocker, ttl)
+	if lost, forgot := j.anyLoss(j.At[last.Reply]); forgot && j.Header.SeveralHolders() {
+		severity, why = Limit, j.whyLost(lost) // it may have lost the count of its free places
+	}
+	v := j.report(NeverFreed, severity, why, last.Reply)
 	if v == nil {
 		return true
 	}

@@ -42,7 +42,7 @@ func (j *judge) orphaned(t *timeline.Ownership) (time.Duration, cause) {
 	if t.Lease == none || t.Ended == none || j.Detail(t.Ended).Change != history.Expired {
 		return forever, cause{}
 	}
-	l, made := &j.Leases[t.Lease], j.At[t.Made]
+	l, made := j.Outermost(&j.Leases[t.Lease]), j.At[t.Made]
 	switch {
 	case l.Failed():
 		return max(made, j.At[l.Reply]), causeOrphanedAcquire
@@ -59,7 +59,7 @@ func (j *judge) orphaned(t *timeline.Ownership) (time.Duration, cause) {
 // outOfReach reports whether a lock had no fair chance to remove an orphan: the request
 // that made it was overtaken, or something stood in the way of the clean-up or the release.
 func (j *judge) outOfReach(t *timeline.Ownership) bool {
-	l, made := &j.Leases[t.Lease], j.Detail(t.Made)
+	l, made := j.Outermost(&j.Leases[t.Lease]), j.Detail(t.Made)
 	call, from := l.Call, made.Sent
 	if _, why := j.orphaned(t); why != causeOrphanedAcquire {
 		call, from = l.Release, j.Events[l.Release.Invoke].Time
@@ -82,12 +82,12 @@ func (j *judge) outOfReach(t *timeline.Ownership) bool {
 }
 
 func (j *judge) reportOrphan(t *timeline.Ownership, blocked *timeline.Lease, why cause, unavoidable bool) {
-	l := &j.Leases[t.Lease]
+	l := j.Outermost(&j.Leases[t.Lease])
 	var v *finding
 	// A release that only counts down may be an inner one, whose outer lease is still held.
 	countsDown := why == causeOrphanedRelease && t.Rewritten
 	switch {
-	case !unavoidable && countsDown && j.wasResent(l.Call):
+	case !unavoidable && countsDown && (j.wasResent(l.Call) || j.wasResent(j.Leases[t.Lease].Call)):
 		v = j.report(Orphan, Warning, causeCountedTwice, t.Ended)
 		why = causeCountedTwice
 	case unavoidable || countsDown || why == causeOrphanedDuplicate:

@@ -21,6 +21,10 @@ type brokenPromise struct{ victim, intruder timeline.PromiseID }
 
 // checkPromises holds every lock to the lease model.
 func (j *judge) checkPromises() {
+	if j.Header.SeveralHolders() {
+		j.checkCapacity()
+		return
+	}
 	groups, longest := j.PromisesByKey(), 0
 	for _, promises := range groups {
 		longest = max(longest, len(promises))
@@ -98,6 +102,11 @@ func (j *judge) reportBrokenPromise(b brokenPromise, left time.Duration) *findin
 	v.blame(found.culprit)
 	v.cite(j.FaultOnCommand(found.culprit))
 	v.accused = found.accused
+	if inner := j.innerRelease(victim, intruder); inner != none {
+		v.cite(inner)
+	} else {
+		j.hintKind(v, victim, intruder)
+	}
 	return v
 }
 
@@ -113,6 +122,9 @@ func (j *judge) whyBroken(victim, intruder *timeline.Promise) reason {
 		ttl := j.CallTTL(victim.LeaseCall)
 		if j.Events[victim.Reply].HasUntil && ttl > 0 && intruder.By >= timeline.After(victim.From, max(ttl-timeline.Rounding, 0)) {
 			return reason{causeLateDeadline, victim.Reply, none}
+		}
+		if inner := j.innerRelease(victim, intruder); inner != none {
+			return reason{causeAfterInner, inner, none}
 		}
 		return unexplained
 	}
@@ -145,6 +157,8 @@ func (j *judge) whyKeyWent(c *timeline.Promise, by time.Duration) (reason, bool)
 			case j.Detail(t.Ended).Change != history.Deleted || j.Detail(t.Ended).Client != j.Name(c.Owner):
 			case j.Detail(t.Ended).Call == "extend" && j.Detail(t.Ended).Sent >= j.Events[c.Invoke].Time:
 				return reason{causeExtendDeleted, t.Ended, none}, true
+			case j.Detail(t.Ended).Call == "release" && j.Header.Reentrant && j.Detail(t.Ended).Sent >= j.Events[c.Reply].Time:
+				return reason{j.whyNestEnded(t.Ended), t.Ended, none}, true
 			case j.Detail(t.Ended).Call == "renew" && j.Detail(t.Ended).Sent >= j.Events[c.Reply].Time:
 				return reason{causeOwnKeyDeleted, t.Ended, none}, true
 			}
@@ -170,6 +184,8 @@ func (j *judge) whyExpired(c *timeline.Promise, t *timeline.Ownership) reason {
 		return reason{causeErrorIgnored, t.Ended, last}
 	case c.Op == history.Extend && set.Sent < j.Events[c.Invoke].Time:
 		return reason{causeIdleExtend, t.Ended, last}
+	case j.Outer(&j.Leases[c.Lease]) != none && (set.Sent < j.Events[c.Invoke].Time || j.Events[t.Set].TTL < ttl-ttl/10 && set.Change == history.Overwritten):
+		return reason{causeReentryKeepsTTL, t.Ended, last}
 	case j.Events[c.Reply].HasUntil && lasted >= ttl-ttl/10:
 		return reason{causeLateDeadline, t.Ended, none}
 	}

@@ -162,7 +162,7 @@ func TestFindingsAreCountedAndOrdered(t *testing.T) {
 	findings := Check(t.Context(), h, Budget{}).Findings
 	require.Len(t, findings, 2)
 	assert.Equal(t, Finding{
-		Anomaly: DoubleHolder, Severity: Violation, Cause: causeGrantedTwice.text, CauseID: causeGrantedTwice.id, Fix: causeGrantedTwice.fix,
+		Anomaly: DoubleHolder, Severity: Violation, Cause: causeGrantedTwice.text, CauseID: causeGrantedTwice.id, Hint: hintSeveralHolders,
 		Summary: `F was granted "y" while E had 58ms of its lease left.`,
 		Key:     "y", Clients: []string{"E", "F"}, At: 241 * ms, Count: 2, Evidence: []int{6, 7, 8, 9}, Culprit: 9,
 	}, findings[0])

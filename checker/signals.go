@@ -85,7 +85,12 @@ func (j *judge) judgeRenewal(held, rival *timeline.Promise) {
 	if expired <= j.Nodes()-j.Majority() {
 		return
 	}
-	severity, why, culprit := j.whyDropped(l, j.Detail(key.Set), key.Safe)
+	j.reportDropped(l, rival, j.Detail(key.Set), key.Safe, key.Set, key.Ended)
+}
+
+// reportDropped reports a lease that had run out by to, unless it met too much since the last command known to have renewed it.
+func (j *judge) reportDropped(l *timeline.Lease, rival *timeline.Promise, last *history.Detail, to time.Duration, evidence ...timeline.EventID) {
+	severity, why, culprit := j.whyDropped(l, last, to)
 	if severity == "" {
 		return
 	}
@@ -97,7 +102,7 @@ func (j *judge) judgeRenewal(held, rival *timeline.Promise) {
 		j.describe(v, l.Key, []timeline.ClientID{l.Client, rival.Owner}, "%s's lease was not renewed, so it lost %s to %s %s.",
 			j.Name(l.Client), j.lockName(l.Key), j.Name(rival.Owner), told)
 		v.Timed = true
-		v.cite(l.Reply, key.Set, key.Ended, rival.Reply, l.Lost)
+		v.cite(append(evidence, l.Reply, rival.Reply, l.Lost)...)
 		v.blame(culprit)
 	}
 }

@@ -129,7 +129,7 @@ func clientEvents(words []string, options map[string]string, acquires map[string
 	from, to, isCall := strings.Cut(words[2], "-")
 	e := history.Event{
 		Time: millis(from), Process: words[0], Type: history.Invoke, F: opsByName[words[1]],
-		Key: options["key"], Lease: options["lease"], Order: options["order"], TTL: millis(options["ttl"]),
+		Key: options["key"], Lease: options["lease"], Order: options["order"], TTL: millis(options["ttl"]), Shared: options["mode"] == "shared",
 	}
 	if e.F == history.Acquire {
 		acquires[e.Process]++

@@ -18,13 +18,15 @@ type builder struct {
 	record    record
 	header    Header
 	hasHeader bool
-	values    int
-	segment   *segment
-	segments  []*segment
-	processes map[string]*process
-	open      openCalls
-	spool     spool
-	notes     []string
+	// knowsModes says that a header's format has the field mode.
+	knowsModes bool
+	values     int
+	segment    *segment
+	segments   []*segment
+	processes  map[string]*process
+	open       openCalls
+	spool      spool
+	notes      []string
 	// tick is the coarsest that any finished log writes its times to.
 	tick time.Duration
 	// unsorted says that an event is earlier than the one before, and namesakes that a process was renamed.
@@ -59,6 +61,7 @@ func (b *builder) skew() time.Duration { return *cmp.Or(b.options.Skew, &b.heade
 func (b *builder) history() (*History, review) {
 	h := &History{Header: b.header, Events: b.spool.events(), Notes: append(b.notes, b.skipped.note()...)}
 	h.Header.TTL, h.Header.Skew = *cmp.Or(b.options.TTL, &b.header.TTL), b.skew()
+	h.Header.Permits, h.Header.Reentrant = cmp.Or(b.options.Permits, b.header.Permits), b.options.Reentrant || b.header.Reentrant
 	if b.own() {
 		return h, review{}
 	}
@@ -112,11 +115,15 @@ func (b *builder) addHeader(object []byte) error {
 	case b.values > 1 && (b.own() || h.Engine != ""):
 		return errors.New("a header can only come first in a history that lockrig wrote: check each run by itself")
 	case !b.hasHeader:
+		h.ReadWrite = b.header.ReadWrite
 		b.header, b.hasHeader = h, true
 	case max(h.Nodes, 1) != max(b.header.Nodes, 1) || h.Stock != nil && b.header.Stock != nil && *h.Stock != *b.header.Stock:
 		return errors.New("this header's nodes or stock differ from the first one's: are these logs of one system?")
 	}
 	b.header.TTL, b.header.Skew, b.header.Stock = cmp.Or(b.header.TTL, h.TTL), max(b.header.Skew, h.Skew), cmp.Or(b.header.Stock, h.Stock)
+	if err := b.declare(line); err != nil {
+		return err
+	}
 	if b.segment.begun {
 		b.beginSegment(b.segment.file)
 	}
@@ -230,12 +237,13 @@ func (b *builder) fillClientEvent(e *Event) error {
 	if e.TTL < 0 || e.TTL > maxTTL {
 		r.reject(fieldTTL, errRange)
 	}
+	b.readMode(e)
 	return r.err
 }
 
 // addInvoke begins a call that has only the line of its completion.
 func (b *builder) addInvoke(p *process, e *Event) error {
-	invoke := Event{Process: e.Process, Type: Invoke, F: e.F, Key: e.Key, Lease: e.Lease, Order: e.Order, TTL: e.TTL}
+	invoke := Event{Process: e.Process, Type: Invoke, F: e.F, Key: e.Key, Lease: e.Lease, Order: e.Order, TTL: e.TTL, Shared: e.Shared}
 	if invoke.Time, e.Time = b.record.span(b.mapping); b.record.err != nil {
 		return b.record.err
 	}

@@ -15,6 +15,7 @@ func (h Header) version() int {
 	case h.Topology != "":
 	case h.Copies != 0:
 	case h.Skew != 0:
+	case h.SeveralHolders() || h.Reentrant:
 	default:
 		return Version
 	}

@@ -38,11 +38,14 @@ func appendHeader(b []byte, h *Header) []byte {
 	if h.Copies != 0 {
 		b = appendNumbers(b, int64(h.Copies))
 	}
+	if h.Permits != 0 || h.Reentrant || h.ReadWrite {
+		b = appendNumbers(append(b, bits(h.Reentrant, h.ReadWrite)), int64(h.Permits))
+	}
 	return appendStrings(b, h.Lock, h.Engine, h.Server)
 }
 
 func appendEvent(b []byte, e *Event) []byte {
-	b = append(b, byte(e.Type), byte(e.F), bits(e.HasUntil, e.HasFence, e.Detail != nil))
+	b = append(b, byte(e.Type), byte(e.F), bits(e.HasUntil, e.HasFence, e.Detail != nil, e.Shared))
 	b = appendNumbers(b, int64(e.Time), int64(e.TTL), e.Value)
 	if e.HasUntil {
 		b = appendNumbers(b, int64(e.Until))

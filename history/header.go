@@ -15,12 +15,13 @@ import (
 
 // headerLine is a Header as a file has it.
 type headerLine struct {
-	Version int    `json:"lockrig"`
-	TTL     millis `json:"ttl_ms,omitzero"`
-	Nodes   int    `json:"nodes,omitzero"`
-	Stock   *int64 `json:"stock,omitzero"`
-	Amount  int64  `json:"amount,omitzero"`
-	Skew    millis `json:"skew_ms,omitzero"`
+	Version  int    `json:"lockrig"`
+	TTL      millis `json:"ttl_ms,omitzero"`
+	Nodes    int    `json:"nodes,omitzero"`
+	Stock    *int64 `json:"stock,omitzero"`
+	Amount   int64  `json:"amount,omitzero"`
+	Skew     millis `json:"skew_ms,omitzero"`
+	kindLine `json:",inline"`
 	// TimeUnit is only read: a writer counts in nanoseconds.
 	TimeUnit string `json:"time_unit,omitzero"`
 
@@ -45,7 +46,7 @@ type millis time.Duration
 
 func lineOf(h Header) headerLine {
 	return headerLine{
-		Version: h.version(), TTL: millis(h.TTL), Skew: millis(h.Skew), Nodes: h.Nodes, Stock: h.Stock, Amount: h.Amount,
+		Version: h.version(), TTL: millis(h.TTL), Skew: millis(h.Skew), Nodes: h.Nodes, Stock: h.Stock, Amount: h.Amount, kindLine: kindOf(h),
 		Lock: h.Lock, Scenario: h.Scenario, Engine: h.Engine, Server: h.Server, Seed: h.Seed,
 		KeysPerNode: h.KeysPerNode, Renews: h.Renews, SignalsLoss: h.SignalsLoss,
 		FencedStore: h.FencedStore, ForgetsOrders: h.ForgetsOrders, Topology: h.Topology,
@@ -91,7 +92,7 @@ func (l headerLine) validate() error {
 	case l.Stock != nil && *l.Stock < 0, l.Amount < 0, l.KeysPerNode < 0:
 		return errors.New("stock, amount and keys_per_node cannot be negative")
 	}
-	return nil
+	return l.kindLine.validate()
 }
 
 // strayTTL names a field of the header that looks like a TTL in an unknown unit.

@@ -26,6 +26,13 @@ type Header struct {
 	// Skew is how far the times of two processes may be off. Only an overlap beyond it counts.
 	Skew time.Duration
 
+	// Permits makes the lock a semaphore: that many leases of one name may run at once. Zero means one.
+	Permits int
+	// Reentrant says that a client may acquire a name that it holds, and holds it until its last release.
+	Reentrant bool
+	// ReadWrite says that shared leases may run together, and any other only alone.
+	ReadWrite bool
+
 	// The rest is set by lockrig's own runs.
 
 	Lock, Scenario, Engine, Server string
@@ -83,6 +90,8 @@ type Event struct {
 	Type               Type
 	F                  Op
 	HasUntil, HasFence bool
+	// Shared marks a reader's call. It counts only under Header.ReadWrite.
+	Shared bool
 }
 
 // IsStall reports whether e records a time in which the machine or the network

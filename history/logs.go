@@ -37,6 +37,8 @@ type Options struct {
 	TTL, Skew *time.Duration
 	// Reentrant (--reentrant) says that a process may be granted a lock that it holds.
 	Reentrant bool
+	// Permits (--permits), unless it is zero, replaces the header's.
+	Permits int
 }
 
 // A Recording is a history, and what its logs leave in doubt.

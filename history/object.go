@@ -20,6 +20,7 @@ const (
 	fieldKey
 	fieldLease
 	fieldOrder
+	fieldMode
 	fieldTTL
 	fieldUntil
 	fieldFence
@@ -36,7 +37,7 @@ var fieldNames = [...]string{
 	fieldTime: "time", fieldProcess: "process", fieldType: "type", fieldF: "f", fieldKey: "key", fieldLease: "lease",
 	fieldOrder: "order", fieldTTL: "ttl_ms", fieldUntil: "until", fieldFence: "fence", fieldValue: "value",
 	fieldError: "error", fieldStart: "start", fieldEnd: "end", fieldDuration: "duration_ms",
-	fieldDetail: "detail", fieldVersion: "lockrig",
+	fieldMode: "mode", fieldDetail: "detail", fieldVersion: "lockrig",
 }
 
 // An object is one JSON object, split into its known fields. They stay raw

@@ -29,7 +29,7 @@ func (b *builder) review(h *History, tick time.Duration) (r review) {
 	b.reviewWords(&r, &s)
 	b.reviewClock(&r, &s, h.Header)
 	b.reviewStrays(&r, h.Header.TTL, s.keyed)
-	b.reviewOwners(&r, &s)
+	b.reviewOwners(&r, &s, h.Header)
 	// An application's own log is silent on the lease, where a history without one says that it has none.
 	ordinary := !b.hasHeader && (b.mapping.active() || b.slips.oneLine || b.record.clock.dated || b.options.Unit != 0)
 	switch {
@@ -61,7 +61,7 @@ func (b *builder) reviewWords(r *review, s *survey) {
 	}
 }
 
-func (b *builder) reviewOwners(r *review, s *survey) {
+func (b *builder) reviewOwners(r *review, s *survey, h Header) {
 	for _, message := range [...]string{b.slips.steppedBack, b.slips.sharedName} {
 		if message != "" {
 			r.mistakes = append(r.mistakes, message)
@@ -82,7 +82,7 @@ func (b *builder) reviewOwners(r *review, s *survey) {
 			seen[shape] = this
 		}
 	}
-	if e := s.regrant; e != nil && !b.options.Reentrant && (b.mapping.active() || b.slips.oneLine || len(b.segments) > 1) {
+	if e := s.regrant; e != nil && !h.Reentrant && !h.SeveralHolders() && (b.mapping.active() || b.slips.oneLine || len(b.segments) > 1) {
 		r.mistake("the process %q is granted a lock that it already holds, at %s: if several hosts or threads share that name, tell them apart "+
 			"as in --field process=host,thread; if the lock is re-entrant, add --reentrant", excerpt([]byte(e.Process)), moment(e.Time))
 	}
@@ -210,7 +210,7 @@ func surveyOf(h *History) survey {
 			s.borrowed = e
 		case e.F == Release:
 			s.releases++
-			s.misnamed = s.misnamed || !held && c.held > 0
+			s.misnamed = s.misnamed || !held && c.held > 0 && !h.Header.Reentrant && !h.Header.SeveralHolders()
 			if c.held = max(c.held-1, 0); own || e.Lease != "" && !c.asked {
 				delete(holders, e.Key)
 			}

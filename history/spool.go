@@ -41,7 +41,7 @@ func (s *spool) add(e *Event) {
 		s.chunks = append(s.chunks, make([]byte, 0, spoolChunk))
 	}
 	chunk := &s.chunks[len(s.chunks)-1]
-	b := append(*chunk, byte(e.Type), byte(e.F), bits(e.HasUntil, e.HasFence, e.Detail != nil))
+	b := append(*chunk, byte(e.Type), byte(e.F), bits(e.HasUntil, e.HasFence, e.Detail != nil, e.Shared))
 	b = appendNumbers(b, int64(e.Time-s.last), int64(e.TTL), int64(e.Until), e.Fence, e.Value)
 	for _, text := range [...]string{e.Process, e.Key, e.Lease, e.Order, e.Error} {
 		b = s.appendString(b, text)
@@ -93,7 +93,7 @@ func (u *unpacker) event() Event {
 	kind, f, flags := u.rest[0], u.rest[1], u.rest[2]
 	u.rest = u.rest[3:]
 	u.now += time.Duration(u.number())
-	e := Event{Time: u.now, Type: Type(kind), F: Op(f), HasUntil: flags&1 != 0, HasFence: flags&2 != 0}
+	e := Event{Time: u.now, Type: Type(kind), F: Op(f), HasUntil: flags&1 != 0, HasFence: flags&2 != 0, Shared: flags&8 != 0}
 	e.TTL, e.Until, e.Fence, e.Value = time.Duration(u.number()), time.Duration(u.number()), u.number(), u.number()
 	e.Process, e.Key, e.Lease, e.Order, e.Error = u.text(), u.text(), u.text(), u.text(), u.text()
 	if flags&4 != 0 {

@@ -51,6 +51,7 @@ func (w *Writer) Append(e Event) {
 	w.text(fieldType, e.Type.String(), true)
 	w.text(fieldF, e.F.String(), true)
 	w.inheritable(&e)
+	w.text(fieldMode, modeShared, e.Shared)
 	w.number(fieldUntil, int64(e.Until), e.HasUntil)
 	w.number(fieldFence, e.Fence, e.HasFence)
 	w.number(fieldValue, e.Value, e.Value != 0 || e.F == Stock && e.Type == OK)

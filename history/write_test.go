@@ -52,6 +52,7 @@ func anyHistory(t *rapid.T) *History {
 	h.Header.TTL = time.Duration(rapid.Int64Range(0, int64(maxTTL)).Draw(t, "ttl"))
 	h.Header.Skew = time.Duration(rapid.Int64Range(0, int64(maxSkew)).Draw(t, "skew"))
 	h.Header.Nodes = rapid.IntRange(0, maxNodes).Draw(t, "nodes")
+	h.Header.Permits = rapid.IntRange(0, maxPermits).Draw(t, "permits")
 	h.Header.Amount, h.Header.KeysPerNode = max(h.Header.Amount, 0), max(h.Header.KeysPerNode, 0)
 	if h.Header.Stock != nil {
 		*h.Header.Stock = max(*h.Header.Stock, 0)
@@ -61,6 +62,7 @@ func anyHistory(t *rapid.T) *History {
 		e := rapid.Make[Event]().Draw(t, "event")
 		now += time.Duration(rapid.IntRange(0, 1e9).Draw(t, "gap"))
 		e.Time, e.F, e.Type, e.Process, e.Detail = now, f, kind, process, nil
+		e.Shared = e.Shared && f.IsLockCall() && h.Header.ReadWrite
 		if !e.HasUntil {
 			e.Until = 0
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -113,6 +114,12 @@ func registerLogFlags(cmd *cobra.Command, o *history.Options) {
 		return err
 	})
 	cmd.Flags().BoolVar(&o.Reentrant, "reentrant", false, "a process may be granted a lock that it already holds")
+	parsedFlag(cmd, "permits", "N", "the lock is a semaphore: N leases of one name may run at once", func(text string) (err error) {
+		if o.Permits, err = strconv.Atoi(strings.TrimSpace(text)); err != nil || o.Permits < 1 {
+			return fmt.Errorf("%.40q is not a whole number of 1 or more", text)
+		}
+		return nil
+	})
 }
 
 func logsAt(cmd *cobra.Command, paths []string) (logs []history.Log, err error) {

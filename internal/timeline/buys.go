@@ -49,6 +49,9 @@ const maxGuards = 8
 
 // guard records that a buy was made under a lease.
 func (p *pairer) guard(buy int32, lease LeaseID) {
+	if l := &p.Leases[lease]; p.Admits(Occupancy{Holders: 1}, p.Shared(l)) {
+		return // a permit or a reader's lease keeps nobody out of the store
+	}
 	b := &p.Buys[buy]
 	p.Guards = append(p.Guards, Guard{lease, b.Guard})
 	b.Guard = int32(len(p.Guards) - 1)

@@ -20,8 +20,9 @@ func (r *keyReplay) reenter(t *Ownership, by LeaseID) {
 // handsOn reports whether a release that overwrote its own key gave it away,
 // and did not just count down.
 func (r *keyReplay) handsOn(t *Ownership, id EventID) bool {
-	if t.nested > 0 {
-		t.nested--
+	_, by := r.Sender(id)
+	if t.nested > 0 || by != None && r.Outer(&r.Leases[by]) != None && r.At[r.Leases[r.Leases[by].outer].Reply] >= t.From {
+		t.nested = max(t.nested-1, 0)
 		return false
 	}
 	if !t.Rewritten {

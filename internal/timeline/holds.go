@@ -18,8 +18,11 @@ type Hold struct {
 	Deadline time.Duration
 	// Abandoned says that the client never gave the lock up, so that its promise outlasts the hold.
 	Abandoned bool
-	// Next is the first later grant of the lock to another client, or None.
+	// Next is the first later grant of the lock to another client, or None. Where
+	// a lock has several holders, it is the first that the hold left no room for.
 	Next EventID
+	// Shared marks a reader's hold, and Inner one inside another of its client's.
+	Shared, Inner bool
 }
 
 // Overtaken reports whether another client was granted the lock during the hold.
@@ -30,6 +33,7 @@ func (tl *Timeline) Holds() []Hold {
 	var holds []Hold
 	// next has, by lock, the next grant and the next one to another client than that.
 	next := make([][2]*Promise, len(tl.Keys))
+	displacers := tl.displacers()
 	for i := range slices.Backward(tl.Promises) {
 		p := &tl.Promises[i]
 		if p.Op != history.Acquire {
@@ -40,6 +44,9 @@ func (tl *Timeline) Holds() []Hold {
 			rival = next[p.Key][1]
 		}
 		next[p.Key] = [2]*Promise{p, rival}
+		if tl.Header.SeveralHolders() {
+			rival = displacers[p.Lease]
+		}
 		holds = append(holds, tl.hold(&tl.Leases[p.Lease], rival))
 	}
 	slices.Reverse(holds)
@@ -47,7 +54,7 @@ func (tl *Timeline) Holds() []Hold {
 }
 
 func (tl *Timeline) hold(l *Lease, rival *Promise) Hold {
-	h := Hold{Client: l.Client, Key: l.Key, Grant: l.Reply, End: tl.HoldEnd(l), Next: None}
+	h := Hold{Client: l.Client, Key: l.Key, Grant: l.Reply, End: tl.HoldEnd(l), Next: None, Shared: tl.Shared(l), Inner: tl.Outer(l) != None}
 	h.Abandoned = l.HoldEnd == None || l.Lost != None && l.Lost > tl.Clients[l.Client].Crash && tl.Clients[l.Client].Crash != None
 	earliest, latest := tl.deadlines(&tl.Promises[l.Promise])
 	if h.Deadline = latest; rival != nil {
@@ -93,7 +100,7 @@ type Stats struct {
 // Stats counts the holds of every client but the probe. The timeline must come from ReadAll.
 func (tl *Timeline) Stats(probe string) (s Stats) {
 	for _, h := range tl.Holds() {
-		if tl.Name(h.Client) == probe {
+		if tl.Name(h.Client) == probe || h.Inner {
 			continue
 		}
 		s.Holds++

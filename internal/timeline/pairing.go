@@ -177,7 +177,7 @@ func (p *pairer) unreleased(s *clientLock) LeaseID {
 func (p *pairer) leaseOf(who ClientID, e *history.Event) LeaseID {
 	key := p.lock(e.Key)
 	s := p.clientLock(who, key)
-	for _, id := range [...]LeaseID{p.unreleased(s), s.latest} {
+	for _, id := range [...]LeaseID{p.inMode(p.unreleased(s), e), s.latest} {
 		if id != None && (e.Lease == "" || e.Lease == p.leaseName(&p.Leases[id])) {
 			return id
 		}
@@ -222,6 +222,7 @@ func (p *pairer) invoke(id EventID, who ClientID, e *history.Event) {
 	l := &p.Leases[f.lockCall.Lease]
 	f.rival, f.promise = p.lastGrant[l.Key], l.Promise
 	if e.F == history.Release {
+		p.releaseOutOfTurn(f.lockCall.Lease, id)
 		if l.Release.Invoke == None {
 			l.Release.Invoke = id
 		}
@@ -245,6 +246,7 @@ func (p *pairer) signalLoss(id EventID, who ClientID, holdEnd EventID, e *histor
 	if lease == None {
 		return
 	}
+	p.giveUpNest(lease, id, holdEnd, true)
 	for _, lost := range [...]LeaseID{lease, p.inner(lease)} {
 		if lost != None && p.Leases[lost].Lost == None {
 			p.Leases[lost].Lost = id
@@ -286,6 +288,7 @@ func (p *pairer) complete(id EventID, f *clientState, e *history.Event) {
 		p.completeSuccess(c, e.F, f.rival)
 	case e.F == history.Extend && e.Type == history.Fail:
 		p.withdraw(c, f.promise, id)
+		p.giveUpNest(c.Lease, c.Invoke, id, false)
 		p.giveUp(l, c.Invoke, id)
 	}
 }
@@ -300,14 +303,18 @@ func (p *pairer) completeAcquire(c LeaseCall, f *clientState, outcome history.Ty
 		return
 	}
 	s := p.clientLock(l.Client, l.Key)
-	p.addPromise(c, history.Acquire, s.granted)
-	if s.granted != None && p.Leases[s.granted].HoldEnd == None {
-		p.Leases[s.granted].HoldEnd = c.Reply
+	replaced := s.granted
+	if p.keepsLeases() {
+		replaced = None
+	}
+	p.addPromise(c, history.Acquire, replaced)
+	if replaced != None && p.Leases[replaced].HoldEnd == None {
+		p.Leases[replaced].HoldEnd = c.Reply
 	}
 	l.outer = p.unreleased(s)
 	s.granted, s.unreleased, p.lastGrant[l.Key] = c.Lease, c.Lease, c.Lease
 	f.grants = slices.DeleteFunc(f.grants, func(id LeaseID) bool {
-		return p.Leases[id].Key == l.Key || p.Leases[id].Release.Invoke != None
+		return p.Leases[id].Key == l.Key && !p.Header.Reentrant || p.Leases[id].Release.Invoke != None
 	})
 	f.grants = append(f.grants[max(len(f.grants)-maxGuards+1, 0):], c.Lease)
 	if f.buy != None {
@@ -319,8 +326,10 @@ func (p *pairer) completeSuccess(c LeaseCall, op history.Op, rival LeaseID) {
 	l := &p.Leases[c.Lease]
 	current := p.clientLock(l.Client, l.Key).granted
 	switch {
-	case op == history.Extend && (current <= c.Lease || p.Leases[current].HoldEnd != None):
+	case op == history.Extend && (p.keepsLeases() || current <= c.Lease || p.Leases[current].HoldEnd != None):
 		p.addPromise(c, op, c.Lease)
+	case p.Header.SeveralHolders():
+		// Such a lock may say yes to any release, so only a later grant can show harm.
 	case op == history.Release && p.Header.KeysPerNode > 0:
 		p.Releases = append(p.Releases, c)
 	case op == history.Release && l.Promise != None && p.Promises[l.Promise].SureEnd() == p.At[c.Invoke]:
@@ -335,7 +344,7 @@ func (p *pairer) completeSuccess(c LeaseCall, op history.Op, rival LeaseID) {
 
 func (p *pairer) noteLateSuccess(c LeaseCall, rival LeaseID) {
 	l := &p.Leases[c.Lease]
-	if rival == None || l.Promise == None || p.Leases[rival].Client == l.Client {
+	if rival == None || p.Header.SeveralHolders() || l.Promise == None || p.Leases[rival].Client == l.Client {
 		return
 	}
 	// A rival that only returned later may have held first, unless its release worked too.

@@ -44,7 +44,8 @@ func (p *pairer) addPromise(c LeaseCall, op history.Op, replaced LeaseID) {
 		next.Until = max(e.Until, LongAgo+p.skew()) - p.skew()
 	case ttl == 0:
 		next.Until = Forever
-	case p.Nodes() > 1:
+	case p.Nodes() > 1 || p.Header.SeveralHolders():
+		// Each node takes the key at its own time, and a holder's deadline inside a key may be stamped before it is sent.
 		next.Until = After(next.From, length)
 	default:
 		next.Length = length
@@ -69,6 +70,7 @@ func (p *pairer) addPromise(c LeaseCall, op history.Op, replaced LeaseID) {
 			old.cutAt(shortened)
 		}
 	}
+	p.shortenNest(c.Lease, shortened)
 	l.Promise = PromiseID(len(p.Promises))
 	p.Promises = append(p.Promises, next)
 }
@@ -111,11 +113,13 @@ func (p *pairer) allowFor(c LeaseCall, before PromiseID, now EventID) {
 		p.unknownExtends[held] = append(p.unknownExtends[held], unknownExtend{c.Invoke, before})
 	case p.Nodes() > 1: // errors from a majority are a refusal to the lock, whatever it tells its client
 		p.withdraw(c, before, now)
+		p.shortenNest(c.Lease, p.At[c.Invoke])
 	}
 	if ttl := p.CallTTL(c); ttl != 0 && held != None && p.Leases[held].Promise != None {
 		old := &p.Promises[p.Leases[held].Promise]
 		if had := p.CallTTL(old.LeaseCall); had == 0 || ttl < had {
 			old.cutAt(After(p.At[c.Invoke], p.sureLength(ttl)))
+			p.shortenNest(held, After(p.At[c.Invoke], p.sureLength(ttl)))
 		}
 	}
 }

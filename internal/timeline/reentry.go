@@ -6,8 +6,8 @@ import (
 	"github.com/lockrig/lockrig/history"
 )
 
-// A reentry is what a reentrant lock may still keep for one client. No history
-// says whether a lock is reentrant, so each field is the most that it can be.
+// A reentry is what a reentrant lock may still keep for one client. A lock
+// may be reentrant without saying so, and so each field is the most that it can be.
 type reentry struct {
 	// root is the acquire that began it.
 	root LeaseID

@@ -108,6 +108,9 @@ func read(h *history.History, stopped func() bool, calls *Calls) *Timeline {
 		names:          leaseNames{ids: map[leaseName]LeaseID{}},
 		unknownExtends: map[LeaseID][]unknownExtend{},
 	}
+	if h.Header.SeveralHolders() {
+		tl.Header.KeysPerNode = 0 // a change to a key does not say whose place in it changed
+	}
 	// The calls make the promises, the witness narrows and renews them, and the servers' losses cut them.
 	tl.pair()
 	tl.replayKeys()

@@ -1,0 +1,221 @@
+package checker
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/timeline"
+)
+
+const fixOwnMember = "give each grant its own token, and have a release remove that token and nothing else"
+
+// Re-entrant locks, semaphores and read-write locks.
+var (
+	causeOverCapacity    = cause{"over-capacity", "the lock was granted with no room for another holder, and the history does not show why", ""}
+	causeCountThenAdd    = cause{"count-then-add", "the look at who holds the lock and the write are separate commands", "count the holders and add the new one in one script"}
+	causeReleasedTwice   = cause{"released-twice", "a release that was sent again counted twice", fixOwnMember}
+	causeStaleRelease    = cause{"release-after-expiry", "a release made room although its own lease had run out", fixOwnMember}
+	causeFreedOthers     = cause{"release-frees-all", "one holder's release deleted the key that others still held", fixOwnMember}
+	causeOutlivedKey     = cause{"shared-key-expired", "the key that the holders share expired while a lease still ran", "at each grant and extend, make the key last as long as the longest lease"}
+	causeInnerFrees      = cause{"inner-release-frees", "an inner release deleted the key that the outer hold still needed", "delete the key only when its last hold is released"}
+	causeAfterInner      = cause{"granted-after-inner-release", "the lock was granted after an inner release, while the outer hold's lease still ran", ""}
+	causeStampedByCaller = cause{"deadline-by-callers-clock", "holders' deadlines are written and judged by the callers' own wall clocks", "read TIME in the script"}
+	causeReentryKeepsTTL = cause{"reentry-keeps-ttl", "the re-entry left the key's TTL as it was, so its lease was shorter than asked for", "set the TTL again at each re-entry, or state the real deadline"}
+
+	causePermitLeaked   = cause{"permit-leaked", "the place of a holder that crashed or met a fault never came back", "give each holder a deadline of its own, and drop those that have passed in the script that grants"}
+	causeRefusesPermit  = cause{"refuses-free-permit", "the lock refuses a client although it has room, and the history does not show why", ""}
+	causeRefusesReader  = cause{"refuses-reader", "the lock refuses a reader although no writer holds it or wants it", ""}
+	causeRefusesReentry = cause{"refuses-reentry", "the lock says that it is re-entrant, and refuses its own holder", ""}
+)
+
+func (j *judge) whyOverCapacity(intruder *timeline.Promise, holders []timeline.Claim) reason {
+	involved := []*timeline.Promise{intruder}
+	for _, held := range holders[:min(len(holders), mostProven)] {
+		involved = append(involved, &j.Promises[held.Promise])
+	}
+	for _, explain := range []func(c, intruder *timeline.Promise) (reason, bool){j.ignoredError, j.lostSharedKey, j.countedThenAdded, j.statedTooMuch} {
+		for _, c := range involved {
+			if found, ok := explain(c, intruder); ok {
+				return found
+			}
+		}
+	}
+	if found, ok := j.releasedTooMuch(intruder); ok {
+		return found
+	}
+	return reason{causeOverCapacity, intruder.Reply, j.lastCommandIn(intruder.Call)}
+}
+
+func (j *judge) ignoredError(c, _ *timeline.Promise) (reason, bool) {
+	sent := j.CommandsIn(c.Call)
+	answered := slices.ContainsFunc(sent, func(id timeline.EventID) bool { return j.Events[id].Type == history.OK && j.Detail(id).Position > 0 })
+	return reason{causeErrorIgnored, c.Reply, j.lastCommandIn(c.Call)}, len(sent) > 0 && !answered
+}
+
+// lostSharedKey looks for the end of a key that a holder's acquire wrote, inside that holder's promise.
+func (j *judge) lostSharedKey(c, intruder *timeline.Promise) (reason, bool) {
+	l := &j.Leases[c.Lease]
+	wrote := map[string]bool{}
+	first, _ := slices.BinarySearch(j.KeyChanges, l.Invoke)
+	for _, id := range j.KeyChanges[first:] {
+		d := j.Detail(id)
+		switch _, by := j.Sender(id); {
+		case c == intruder || j.At[id] > c.SureEnd():
+			return reason{}, false
+		case by == c.Lease:
+			wrote[d.RedisKey] = d.Change != history.Deleted
+		case !wrote[d.RedisKey] || d.Forwarded > intruder.By:
+		case d.Change == history.Expired && j.At[id] <= intruder.By && j.statedWithinTTL(c, j.At[id]):
+			return reason{causeOutlivedKey, id, none}, true
+		case d.Change == history.Deleted && d.Call == "release" && by != none:
+			switch releaser := &j.Leases[by]; {
+			case j.wasResent(releaser.Release):
+				return reason{causeReleasedTwice, id, none}, true
+			case releaser.Client == l.Client:
+				return reason{causeInnerFrees, id, none}, true
+			case j.outlivedLease(releaser):
+				return reason{causeStaleRelease, id, none}, true
+			}
+			return reason{causeFreedOthers, id, none}, true
+		}
+	}
+	return reason{}, false
+}
+
+// statedWithinTTL reports whether a time is one that a promise would cover without its stated deadline.
+func (j *judge) statedWithinTTL(c *timeline.Promise, t time.Duration) bool {
+	ttl := j.CallTTL(c.LeaseCall)
+	return ttl == 0 || t < timeline.After(c.From, max(ttl-timeline.Rounding, 0))
+}
+
+func (j *judge) statedTooMuch(c, intruder *timeline.Promise) (reason, bool) {
+	last := j.lastCommandIn(c.Call)
+	if last == none {
+		return reason{causeLateDeadline, c.Reply, none}, j.Events[c.Reply].HasUntil && c != intruder && !j.statedWithinTTL(c, intruder.By)
+	}
+	expiry := timeline.After(j.Detail(last).Forwarded, j.CallTTL(c.LeaseCall)) - timeline.Rounding
+	return reason{causeLateDeadline, c.Reply, none}, j.Events[c.Reply].HasUntil && c != intruder && intruder.By >= expiry
+}
+
+// countedThenAdded looks for an acquire that read and then wrote, with no look afterwards, while another client was granted the lock.
+func (j *judge) countedThenAdded(c, _ *timeline.Promise) (reason, bool) {
+	var look, write timeline.EventID = none, none
+	for _, id := range j.CommandsIn(c.Call) {
+		switch command := j.command(id); {
+		case command.name == "WATCH":
+			return reason{}, false
+		case command.isRead() || slices.Contains(strings.Fields("ZCARD ZCOUNT ZRANK ZRANGE ZRANGEBYSCORE SCARD SMEMBERS HLEN HKEYS LLEN KEYS SCAN"), command.name):
+			look, write = id, none
+		case write == none && j.Detail(id).Position > 0 && command.name != "MULTI" && command.name != "TIME":
+			write = id
+		}
+	}
+	if c.Op != history.Acquire || look == none || write == none {
+		return reason{}, false
+	}
+	looked, wrote := j.Detail(look).Forwarded, j.At[write]
+	between := slices.ContainsFunc(j.Leases, func(l timeline.Lease) bool {
+		return l.Key == c.Key && l.Client != c.Owner && l.Granted() && j.At[l.Reply] >= looked && j.At[l.Invoke] <= wrote
+	})
+	return reason{causeCountThenAdd, write, write}, between
+}
+
+// releasedTooMuch looks for the latest release before a grant that made room which was not its own to make.
+func (j *judge) releasedTooMuch(intruder *timeline.Promise) (reason, bool) {
+	if len(j.Commands) == 0 {
+		return reason{}, false
+	}
+	for i := range slices.Backward(j.Leases) {
+		l := &j.Leases[i]
+		if l.Key != intruder.Key || !l.Granted() || l.Release.Invoke == none || l.Release.Invoke > intruder.Reply {
+			continue
+		}
+		var landed []timeline.EventID
+		for _, id := range j.CommandsIn(l.Release) {
+			if d := j.Detail(id); d.Forwarded != 0 && d.Forwarded <= intruder.By && j.changedAKey(id) {
+				landed = append(landed, id)
+			}
+		}
+		for n, id := range landed {
+			if slices.ContainsFunc(landed[:n], func(earlier timeline.EventID) bool {
+				return j.Events[earlier].Type == history.Info && j.Detail(earlier).Text == j.Detail(id).Text && j.Detail(earlier).Node == j.Detail(id).Node
+			}) {
+				return reason{causeReleasedTwice, id, landed[0]}, true
+			}
+		}
+		if len(landed) > 0 && j.outlivedLease(l) {
+			return reason{causeStaleRelease, landed[len(landed)-1], none}, true
+		}
+	}
+	return reason{}, false
+}
+
+// changedAKey goes by the server's answer where no key is followed.
+func (j *judge) changedAKey(command timeline.EventID) bool {
+	d := j.Detail(command)
+	if len(j.KeyChanges) == 0 {
+		return d.Position > 0 && j.Events[command].Type != history.Fail && d.Reply != "0" && d.Reply != "nil"
+	}
+	return slices.ContainsFunc(j.KeyChanges, func(id timeline.EventID) bool { return j.Detail(id).ID == d.ID })
+}
+
+// outlivedLease reports whether a lease that does not renew had run out when its release reached the server.
+func (j *judge) outlivedLease(l *timeline.Lease) bool {
+	if l.Promise == none || l.Release.Invoke == none || j.Header.Renews && !j.wasStopped(l.Client, j.At[l.Reply], j.At[l.Release.Invoke]) {
+		return false
+	}
+	landed := j.At[l.Release.Invoke]
+	if last := j.lastCommandIn(l.Release); last != none {
+		landed = max(landed, j.Detail(last).Forwarded)
+	}
+	return landed > j.Promises[l.Promise].Until
+}
+
+// unixTime matches a time in seconds or any finer unit.
+var unixTime = regexp.MustCompile(`[ (]\d{9,}`)
+
+// sendsTime reports whether a client's commands carry what looks like its wall clock.
+func (j *judge) sendsTime(client string) bool {
+	return slices.ContainsFunc(j.SentBy(client, longAgo, forever), func(id timeline.EventID) bool { return unixTime.MatchString(j.Detail(id).Text) })
+}
+
+// whyNestEnded says why a holder's own release deleted the key of a re-entrant lock inside its promise.
+func (j *judge) whyNestEnded(deleted timeline.EventID) cause {
+	switch _, by := j.Sender(deleted); {
+	case by == none || j.Leases[by].Release.Invoke == none:
+		return causeGrantedTwice
+	case j.wasResent(j.Leases[by].Release):
+		return causeReleasedTwice
+	}
+	return causeInnerFrees
+}
+
+// innerRelease is the latest release by a promise's owner since that promise began and before a grant, or none.
+func (j *judge) innerRelease(victim, intruder *timeline.Promise) timeline.EventID {
+	if !j.Header.Reentrant {
+		return none
+	}
+	for id := intruder.Reply; id > victim.Reply && !j.pollBudget(); id-- {
+		if e := &j.Events[id]; e.F == history.Release && e.Type == history.Invoke && e.Process == j.Name(victim.Owner) && e.Key == j.Keys[victim.Key] {
+			return id
+		}
+	}
+	return none
+}
+
+const hintSeveralHolders = `If this lock is meant to have several holders, it has to say so. A semaphore gives "permits":N, in its adapter's answer to init or in ` +
+	`a history's header, or has a Permits method in Go. A reader's acquire says "mode":"shared".`
+
+// hintKind suggests a declaration where a lock let a second holder in as a matter
+// of course: with no fault, no race, and nothing to show that the first had lost its place.
+func (j *judge) hintKind(v *finding, victim, intruder *timeline.Promise) {
+	expiry := j.ExpiryOf(victim)
+	calm := len(j.Faults) == 0 && victim.Reply < intruder.Invoke && j.statedWithinTTL(victim, intruder.By) && (expiry == none || expiry > intruder.Reply)
+	asked := j.Header.Engine == "" || len(j.CommandsIn(intruder.Call)) > 0
+	if calm && asked && intruder.Op == history.Acquire {
+		v.Hint = hintSeveralHolders
+	}
+}
