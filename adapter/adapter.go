@@ -39,13 +39,10 @@ const (
 // the end of the input. It exits with status 2 if the input is not the protocol.
 // From the call on, os.Stdout is standard error, so that a lock may print.
 //
-// factory is called for each run. Waiting, deadlines and fencing tokens are found
-// from the optional interfaces of [lock]. A Locker may also have these methods:
+// factory is called for each run. Waiting, deadlines, fencing tokens and the lock's
+// kind are found from the optional interfaces of [lock]. A Locker may also have this method:
 //
-//	TTL() time.Duration             // the lease that it uses, if not that of its Env
-//	Permits() int                   // how many leases of one name may run at once
-//	Shared() lock.Locker            // the same lock, in shared mode
-//	Thread(name string) lock.Locker // the same lock, for one owner of re-entrant holds
+//	TTL() time.Duration // the lease that it uses, if not that of its Env
 func Main(name string, factory lock.Factory, can ...Ability) {
 	answers := os.Stdout
 	os.Stdout = os.Stderr

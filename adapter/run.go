@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -88,31 +89,27 @@ func (r *run) end() {
 	}
 }
 
-// The optional methods of a Locker.
-type (
-	semaphore interface{ Permits() int }
-	sharer    interface{ Shared() lock.Locker }
-	threaded  interface{ Thread(name string) lock.Locker }
-)
-
 // describe adds what the locker's methods say to the answer to init.
 func (r *run) describe(answer *wire.Reply) {
 	if _, ok := r.locker.(lock.Waiter); ok {
 		answer.Can = append(answer.Can, wire.CanWait)
 	}
-	if _, ok := r.locker.(sharer); ok {
+	if _, ok := r.locker.(lock.ReadWriter); ok {
 		answer.Can = append(answer.Can, wire.CanShared)
+	}
+	if again, ok := r.locker.(lock.Reenterer); ok && again.Reentrant() && !slices.Contains(answer.Can, wire.CanReenter) {
+		answer.Can = append(answer.Can, wire.CanReenter)
 	}
 	if own, ok := r.locker.(interface{ TTL() time.Duration }); ok {
 		answer.TTLMs = new(float64(own.TTL().Milliseconds()))
 	}
-	if counted, ok := r.locker.(semaphore); ok {
+	if counted, ok := r.locker.(lock.Semaphore); ok {
 		answer.Permits = new(counted.Permits())
 	}
 }
 
 func (r *run) lockerOf(thread string) lock.Locker {
-	if owners, ok := r.locker.(threaded); ok {
+	if owners, ok := r.locker.(lock.Threaded); ok {
 		return owners.Thread(thread)
 	}
 	return r.locker
@@ -122,7 +119,7 @@ func (r *run) acquire(ctx context.Context, locker lock.Locker, req wire.Request)
 	if req.Name == nil {
 		return nil, errors.New("acquire needs a name")
 	}
-	if readers, ok := locker.(sharer); ok && req.Mode == wire.ModeShared {
+	if readers, ok := locker.(lock.ReadWriter); ok && req.Mode == wire.ModeShared {
 		locker = readers.Shared()
 	} else if req.Mode != "" {
 		return nil, fmt.Errorf("no such mode: %q", req.Mode)

@@ -162,6 +162,9 @@ func (j *judge) judgeSharedOverlap(id timeline.PromiseID, holders []timeline.Cla
 	}
 	j.describe(v, grant.Key, j.clientsOf(all), "%s %s held %s, after "+staleEnding(why)+".",
 		j.holderNames(all), english.PluralWord(len(all)-1, "both", "all"), held, j.Name(stale.Owner))
+	if j.Header.ReadWrite { // it begins with a role, and not with a name
+		v.Summary = strings.ToUpper(v.Summary[:1]) + v.Summary[1:]
+	}
 	for _, c := range append(shown[:min(len(shown), mostNamed):min(len(shown), mostNamed)], all[len(shown)]) {
 		v.cite(j.Leases[c.Lease].Invoke, j.Leases[c.Lease].Reply)
 	}

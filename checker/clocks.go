@@ -107,7 +107,7 @@ func (j *judge) weighOffsets(v *finding) {
 		}
 	}
 	if v.isOneOf(causeOverCapacity) && slices.ContainsFunc(v.Clients, func(name string) bool { return offsets[name] != 0 && j.sendsTime(name) }) {
-		v.recast(Violation, causeStampedByCaller)
+		v.putDownTo(causeStampedByCaller)
 	}
 	// The client that was harmed comes first.
 	if len(v.Clients) == 2 && offsets[v.Clients[1]] > offsets[v.Clients[0]] && v.isOneOf(takeovers...) {

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ var (
 	causeOverCapacity    = cause{"over-capacity", "the lock was granted with no room for another holder, and the history does not show why", ""}
 	causeCountThenAdd    = cause{"count-then-add", "the look at who holds the lock and the write are separate commands", "count the holders and add the new one in one script"}
 	causeReleasedTwice   = cause{"released-twice", "a release that was sent again counted twice", fixOwnMember}
-	causeStaleRelease    = cause{"release-after-expiry", "a release made room although its own lease had run out", fixOwnMember}
+	causeExpiredRelease  = cause{"expired-release-made-room", "a release made room although its own lease had run out", fixOwnMember}
 	causeFreedOthers     = cause{"release-frees-all", "one holder's release deleted the key that others still held", fixOwnMember}
 	causeOutlivedKey     = cause{"shared-key-expired", "the key that the holders share expired while a lease still ran", "at each grant and extend, make the key last as long as the longest lease"}
 	causeInnerFrees      = cause{"inner-release-frees", "an inner release deleted the key that the outer hold still needed", "delete the key only when its last hold is released"}
@@ -72,12 +73,12 @@ func (j *judge) lostSharedKey(c, intruder *timeline.Promise) (reason, bool) {
 			return reason{causeOutlivedKey, id, none}, true
 		case d.Change == history.Deleted && d.Call == "release" && by != none:
 			switch releaser := &j.Leases[by]; {
-			case j.wasResent(releaser.Release):
+			case j.repeatOf(releaser.Release, d.Forwarded) != none:
 				return reason{causeReleasedTwice, id, none}, true
 			case releaser.Client == l.Client:
 				return reason{causeInnerFrees, id, none}, true
 			case j.outlivedLease(releaser):
-				return reason{causeStaleRelease, id, none}, true
+				return reason{causeExpiredRelease, id, none}, true
 			}
 			return reason{causeFreedOthers, id, none}, true
 		}
@@ -133,24 +134,45 @@ func (j *judge) releasedTooMuch(intruder *timeline.Promise) (reason, bool) {
 		if l.Key != intruder.Key || !l.Granted() || l.Release.Invoke == none || l.Release.Invoke > intruder.Reply {
 			continue
 		}
-		var landed []timeline.EventID
-		for _, id := range j.CommandsIn(l.Release) {
-			if d := j.Detail(id); d.Forwarded != 0 && d.Forwarded <= intruder.By && j.changedAKey(id) {
-				landed = append(landed, id)
-			}
+		if again := j.repeatOf(l.Release, intruder.By); again != none {
+			return reason{causeReleasedTwice, again, none}, true
 		}
-		for n, id := range landed {
-			if slices.ContainsFunc(landed[:n], func(earlier timeline.EventID) bool {
-				return j.Events[earlier].Type == history.Info && j.Detail(earlier).Text == j.Detail(id).Text && j.Detail(earlier).Node == j.Detail(id).Node
-			}) {
-				return reason{causeReleasedTwice, id, landed[0]}, true
-			}
-		}
-		if len(landed) > 0 && j.outlivedLease(l) {
-			return reason{causeStaleRelease, landed[len(landed)-1], none}, true
+		if landed := j.landed(l.Release, intruder.By); len(landed) > 0 && j.outlivedLease(l) {
+			return reason{causeExpiredRelease, landed[len(landed)-1], none}, true
 		}
 	}
 	return reason{}, false
+}
+
+// landed has the commands of a call that had changed a key by some time, in the order in which they did.
+func (j *judge) landed(c timeline.Call, by time.Duration) []timeline.EventID {
+	sent := slices.DeleteFunc(j.CommandsIn(c), func(id timeline.EventID) bool {
+		return j.Detail(id).Forwarded == 0 || j.Detail(id).Forwarded > by || !j.changedAKey(id)
+	})
+	slices.SortStableFunc(sent, func(a, b timeline.EventID) int { return cmp.Compare(j.Detail(a).Forwarded, j.Detail(b).Forwarded) })
+	return sent
+}
+
+// repeatOf is the second of two copies of a call's command that both changed a key by some time, or none.
+func (j *judge) repeatOf(c timeline.Call, by time.Duration) timeline.EventID {
+	landed := j.landed(c, by)
+	for n, id := range landed {
+		if slices.ContainsFunc(landed[:n], func(earlier timeline.EventID) bool {
+			unanswered := j.Events[earlier].Type == history.Info || j.Events[id].Type == history.Info
+			return unanswered && j.Detail(earlier).Text == j.Detail(id).Text && j.Detail(earlier).Node == j.Detail(id).Node
+		}) {
+			return id
+		}
+	}
+	return none
+}
+
+// countedTwice reports whether an acquire of a lease, or of one around it, took effect twice before its release.
+func (j *judge) countedTwice(l *timeline.Lease) bool {
+	if !j.Header.Reentrant {
+		return j.wasResent(l.Call)
+	}
+	return j.repeatOf(l.Call, j.Time(l.Release.Invoke)) != none || j.Outer(l) != none && j.countedTwice(&j.Leases[j.Outer(l)])
 }
 
 // changedAKey goes by the server's answer where no key is followed.
@@ -187,7 +209,7 @@ func (j *judge) whyNestEnded(deleted timeline.EventID) cause {
 	switch _, by := j.Sender(deleted); {
 	case by == none || j.Leases[by].Release.Invoke == none:
 		return causeGrantedTwice
-	case j.wasResent(j.Leases[by].Release):
+	case j.repeatOf(j.Leases[by].Release, j.Detail(deleted).Forwarded) != none:
 		return causeReleasedTwice
 	}
 	return causeInnerFrees
@@ -212,8 +234,9 @@ const hintSeveralHolders = `If this lock is meant to have several holders, it ha
 // hintKind suggests a declaration where a lock let a second holder in as a matter
 // of course: with no fault, no race, and nothing to show that the first had lost its place.
 func (j *judge) hintKind(v *finding, victim, intruder *timeline.Promise) {
-	expiry := j.ExpiryOf(victim)
-	calm := len(j.Faults) == 0 && victim.Reply < intruder.Invoke && j.statedWithinTTL(victim, intruder.By) && (expiry == none || expiry > intruder.Reply)
+	change := j.Detail(timeline.EventID(v.Culprit)).Change
+	explained := change == history.Deleted || change == history.Expired || j.Header.Threads || v.isOneOf(causeMinority, causeErrorIgnored)
+	calm := len(j.Faults) == 0 && victim.Reply < intruder.Invoke && j.statedWithinTTL(victim, intruder.By) && !explained
 	asked := j.Header.Engine == "" || len(j.CommandsIn(intruder.Call)) > 0
 	if calm && asked && intruder.Op == history.Acquire {
 		v.Hint = hintSeveralHolders

@@ -87,7 +87,7 @@ func (j *judge) reportOrphan(t *timeline.Ownership, blocked *timeline.Lease, why
 	// A release that only counts down may be an inner one, whose outer lease is still held.
 	countsDown := why == causeOrphanedRelease && t.Rewritten
 	switch {
-	case !unavoidable && countsDown && (j.wasResent(l.Call) || j.wasResent(j.Leases[t.Lease].Call)):
+	case !unavoidable && countsDown && j.countedTwice(&j.Leases[t.Lease]):
 		v = j.report(Orphan, Warning, causeCountedTwice, t.Ended)
 		why = causeCountedTwice
 	case unavoidable || countsDown || why == causeOrphanedDuplicate:

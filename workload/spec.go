@@ -41,6 +41,9 @@ type Contention struct {
 	Rest span.Spread `yaml:"rest,omitempty"`
 	// Extend is the share of holds that extend half-way, if the lock can.
 	Extend float64 `yaml:"extend,omitempty" limit:"1"`
+	// Shared is the share of rounds that read, and Reenter that of holds that re-enter.
+	Shared  float64 `yaml:"shared,omitempty" limit:"1"`
+	Reenter float64 `yaml:"reenter,omitempty" limit:"1"`
 }
 
 // A Sale is buyers who each read the stock, test it and write it back.
@@ -128,6 +131,15 @@ func (s Spec) Clients() []string {
 	case s.Orders != nil:
 		count = cmp.Or(s.Orders.Copies, defaultCopies)
 	}
+	names := Names(count)
+	for _, role := range s.Script {
+		names = append(names, role.Client)
+	}
+	return names
+}
+
+// Names gives so many clients their names: A to Z, then A2 and on.
+func Names(count int) []string {
 	names := make([]string, 0, count)
 	for i := range count {
 		name := string(rune('A' + i%26))
@@ -135,9 +147,6 @@ func (s Spec) Clients() []string {
 			name += strconv.Itoa(i/26 + 1)
 		}
 		names = append(names, name)
-	}
-	for _, role := range s.Script {
-		names = append(names, role.Client)
 	}
 	return names
 }
@@ -172,6 +181,16 @@ func (s Spec) UsesStore() bool {
 // Extends reports whether the workload needs a lock that can extend.
 func (s Spec) Extends() bool {
 	return s.Script.has(func(step Step) bool { return step.Verb == Extend })
+}
+
+// Reenters reports whether the workload needs a re-entrant lock.
+func (s Spec) Reenters() bool {
+	return s.Contention != nil && s.Contention.Reenter > 0 || s.Script.has(func(step Step) bool { return step.Verb == Reenter })
+}
+
+// Shares reports whether the workload needs a lock with a shared mode.
+func (s Spec) Shares() bool {
+	return s.Contention != nil && s.Contention.Shared > 0 || s.Script.has(func(step Step) bool { return step.Shared })
 }
 
 // Awaits reports whether a step of the script waits for the cue.

@@ -58,6 +58,8 @@ type Step struct {
 	Name string
 	// Cue is what After waits for.
 	Cue Cue
+	// Shared makes Acquire, Wait or Poll a reader's, as in "poll shared 1s".
+	Shared bool
 }
 
 // A Verb is a kind of step.
@@ -66,10 +68,12 @@ type Verb string
 // The verbs. Acquire asks once, Wait uses the lock's own way of waiting, and
 // Poll asks again and again; a client that has a lease leaves out those two. Extend, Release, Buy and Process are left out by
 // a client that was not granted the lock; so is Work, but not Sleep. Watch is Work that ends when the lock signals a loss.
+// Reenter asks a re-entrant lock once more for what the client holds, and Release then ends the innermost hold.
 const (
 	Acquire Verb = "acquire"
 	Wait    Verb = "wait"
 	Poll    Verb = "poll"
+	Reenter Verb = "reenter"
 	Extend  Verb = "extend"
 	Release Verb = "release"
 	Work    Verb = "work"
@@ -79,6 +83,11 @@ const (
 	Process Verb = "process"
 	After   Verb = "after"
 )
+
+// Asks reports whether a client that holds nothing asks for the lock with it.
+func (v Verb) Asks() bool { return v == Acquire || v == Wait || v == Poll }
+
+const sharedWord = "shared"
 
 func (v Verb) needsLength() bool { return v == Work || v == Watch || v == Sleep }
 
@@ -106,6 +115,9 @@ var clientCues = []Cue{Acquires, IsRefused, Extends, Releases, Reads, Buys, Fini
 
 func (s Step) String() string {
 	words := []string{string(s.Verb), s.Name, string(s.Cue)}
+	if s.Shared {
+		words = append(words, sharedWord)
+	}
 	if !s.For.IsZero() || s.Verb.needsLength() {
 		words = append(words, s.For.String())
 	}
@@ -119,8 +131,11 @@ func (s Step) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 func (s *Step) UnmarshalText(text []byte) (err error) {
 	first, rest, _ := strings.Cut(strings.Join(strings.Fields(string(text)), " "), " ")
 	*s = Step{}
-	if s.Verb, err = suggest.OneOf("step", first, Acquire, Wait, Poll, Extend, Release, Work, Watch, Sleep, Buy, Process, After); err != nil {
+	if s.Verb, err = suggest.OneOf("step", first, Acquire, Wait, Poll, Reenter, Extend, Release, Work, Watch, Sleep, Buy, Process, After); err != nil {
 		return err
+	}
+	if mode, after, _ := strings.Cut(rest, " "); s.Verb.Asks() && strings.EqualFold(mode, sharedWord) {
+		s.Shared, rest = true, after
 	}
 	switch s.Verb {
 	case After:
@@ -136,7 +151,9 @@ func (s *Step) UnmarshalText(text []byte) (err error) {
 			err = fmt.Errorf(`%[1]s needs a duration, as in "%[1]s 100ms"`, s.Verb)
 		}
 	default:
-		if rest != "" {
+		if rest != "" && s.Verb == Acquire && !s.Shared {
+			err = fmt.Errorf("acquire takes nothing after it but the mode %s, and got %.40q; is a comma missing?", sharedWord, rest)
+		} else if rest != "" {
 			err = fmt.Errorf("%s takes nothing after it, but got %.40q; is a comma missing?", s.Verb, rest)
 		}
 	}

@@ -38,6 +38,9 @@ func goldenCommands() map[string]string {
 		if l.Quorum {
 			commands["verify/"+name] += " --nodes 3 --shard 1/8"
 		}
+		if l.Kind != "" {
+			commands["verify/"+name] += " --shard 1/8"
+		}
 	}
 	return commands
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/lockrig/lockrig/checker"
+	"github.com/lockrig/lockrig/internal/catalog/kinds"
 	"github.com/lockrig/lockrig/lock"
 	"github.com/lockrig/lockrig/lock/flawed"
 	"github.com/lockrig/lockrig/nemesis"
@@ -33,13 +34,15 @@ type Lock struct {
 	Threads, Clock bool
 	// Topology is the one that it runs on unless told otherwise, if it cannot do without.
 	Topology nemesis.Topology
+	// Kind is what it is, if that is not a mutex.
+	Kind string
 	// Flaw is the harm that a flawed lock was written to have, and empty for any other.
 	Flaw checker.Anomaly
 }
 
 const quorumNodes = 5
 
-// All lists the correct locks, then the libraries, then the flawed locks.
+// All lists the correct locks, then the libraries, then the flawed locks, and last the other kinds.
 func All() []Lock {
 	badQuorum := flawedLock("bad-quorum", flawed.BadQuorum, checker.DoubleHolder, "takes a yes from a minority of its servers")
 	badQuorum.Nodes, badQuorum.Quorum = quorumNodes, true
@@ -49,7 +52,7 @@ func All() []Lock {
 	processToken := flawedLock("process-token", flawed.ProcessToken, checker.WrongOwnerDelete, "has one token for all threads of a process")
 	getSet := flawedLock("setnx-getset", flawed.SetNXGetSet, checker.DoubleHolder, "takes over by a deadline that another client's clock wrote")
 	tokenInField.Threads, processToken.Threads, getSet.Clock = true, true, true
-	return []Lock{
+	return append([]Lock{
 		{Name: "reference", Factory: lock.Reference, Nodes: 1, Threads: true, Clock: true, About: "SET NX PX with a random token; compare-and-delete in Lua"},
 		{Name: "renewing", Factory: lock.Renewing, Nodes: 1, Threads: true, Clock: true, About: "the reference lock with a watchdog that renews it and signals a loss"},
 		{Name: "fenced", Factory: lock.Fenced, Nodes: 1, Threads: true, Clock: true, About: "the reference lock with a fencing token for each grant"},
@@ -73,7 +76,7 @@ func All() []Lock {
 		flawedLock("leaky-watchdog", flawed.LeakyWatchdog, checker.NeverFreed, "goes on renewing after a cancelled or failed call"),
 		flawedLock("creeping-watchdog", flawed.CreepingWatchdog, checker.SilentLoss, "adds a TTL to its last deadline at each renewal"),
 		badQuorum, tokenInField, processToken, getSet, ignoresWait,
-	}
+	}, otherKinds()...)
 }
 
 func flawedLock(name string, factory lock.Factory, flaw checker.Anomaly, about string) Lock {
@@ -111,6 +114,9 @@ func Source(name string) (filename, code string, ok bool) {
 	}
 	if text, err := wrappers.ReadFile(name + ".go"); err == nil {
 		return "internal/catalog/" + name + ".go", string(text), true
+	}
+	if filename, code, ok = kinds.Source(name); ok {
+		return filename, code, true
 	}
 	return lock.Source(name)
 }

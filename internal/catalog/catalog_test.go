@@ -52,6 +52,9 @@ func onRedis(t *testing.T, test func(t *testing.T, a, b lock.Locker, servers []*
 
 func TestEveryLockTakesTurns(t *testing.T) {
 	onRedis(t, func(t *testing.T, a, b lock.Locker, _ []*miniredis.Miniredis) {
+		if _, counts := a.(lock.Semaphore); counts {
+			t.Skip("a semaphore admits both")
+		}
 		ctx := t.Context()
 		first, err := a.TryAcquire(ctx, "x")
 		require.NoError(t, err)

@@ -22,14 +22,22 @@ type hold struct {
 	deadline time.Duration
 	// abandoned says that the client never gave the lock up, so that its promise outlasts the hold.
 	abandoned bool
+	// next is the first grant that it left no room for, or none.
+	next          int
+	shared, inner bool
 }
 
 func (t *trace) placeHolds(tl *timeline.Timeline) {
+	t.innerCalls = map[int]bool{}
 	for _, h := range tl.Holds() {
 		t.holds = append(t.holds, hold{
 			client: tl.Name(h.Client), key: tl.Keys[h.Key], grant: int(h.Grant), end: int(h.End),
 			from: t.Events[h.Grant].Time, to: t.Events[h.End].Time, deadline: h.Deadline, abandoned: h.Abandoned,
+			next: int(h.Next), shared: h.Shared, inner: h.Inner,
 		})
+		if h.Inner {
+			t.innerCalls[int(h.Grant)], t.innerCalls[int(h.End)] = true, true
+		}
 	}
 }
 
@@ -37,7 +45,7 @@ func (t *trace) placeHolds(tl *timeline.Timeline) {
 // A client that has gone silent is still owed its promise, and only the checker can say that one was broken.
 func (s *story) overlap(first, later *hold) (until time.Duration, ok bool) {
 	switch f := s.finding; {
-	case first.client == later.client || first.key != later.key:
+	case first.client == later.client || first.key != later.key || s.Header.SeveralHolders() && first.next != later.grant:
 		return 0, false
 	case later.grant < first.end:
 		return min(first.to, later.to), true

@@ -106,7 +106,7 @@ type groupView struct {
 
 type findingView struct {
 	Anomaly, Severity, Frequency, Trigger string
-	Cause, Fix, Replay, Accept            string
+	Cause, Fix, Hint, Replay, Accept      string
 	// Class is the severity alone, Command and Script are the guilty ones, and Dir is where Replay works.
 	Class, Command, Script, Dir string
 	Accepted                    bool
@@ -173,12 +173,12 @@ func (b *pageBuilder) group(g group, open bool, dir string) groupView {
 		v := &findingView{
 			Anomaly: plain.Text(string(f.Anomaly)), Severity: severityOf(f), Class: plain.Text(string(f.Severity)),
 			Frequency: frequencyOf(f), Trigger: plain.Text(f.Trigger), Accepted: f.Accepted,
-			Cause: plain.Text(f.Cause), Fix: plain.Text(f.Fix),
+			Cause: plain.Text(f.Cause), Fix: plain.Text(f.Fix), Hint: plain.Text(f.Hint),
 			Command: shorten(f.Command, 2*messageWidth), Script: strings.Join(scriptOf(f), "\n"),
 			Replay: plain.Text(replayOf(f)), Dir: plain.Text(dir), Accept: plain.Text(acceptFlag(f)),
 		}
 		v.Summary, views = shorten(sentence(f.Summary), 4*messageWidth), append(views, v)
-		b.room -= 700 + len(v.Summary+v.Cause+v.Fix+v.Command+v.Script+v.Replay+v.Dir)
+		b.room -= 700 + len(v.Summary+v.Cause+v.Fix+v.Hint+v.Command+v.Script+v.Replay+v.Dir)
 		if f.History != nil {
 			b.wanted = append(b.wanted, wantedStory{f, &v.telling, i*ranks + g.rank()})
 		}

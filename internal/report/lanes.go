@@ -103,7 +103,7 @@ func (p *printer) row(glyphs []glyph) string {
 func (g *grid) draw(columns int) {
 	for _, l := range g.lanes {
 		background := blank
-		if l.node > 0 && len(g.changes) > 0 {
+		if l.node > 0 && len(g.changes) > 0 && !g.Header.SeveralHolders() {
 			background = vacant
 		}
 		g.rows = append(g.rows, slices.Repeat([]glyph{background}, columns))

@@ -112,7 +112,7 @@ func (m *markdown) group(g group, s *story) {
 		p.lanes(s)
 		m.fenced("text", p.text.String())
 	}
-	m.block(bullet("Why", literal(f.Cause)) + bullet("Fix", literal(f.Fix)) + bullet("Triggers", code(strings.Join(g.triggers(), ", "))) +
+	m.block(bullet("Why", literal(f.Cause)) + bullet("Fix", literal(f.Fix)) + bullet("Hint", literal(f.Hint)) + bullet("Triggers", code(strings.Join(g.triggers(), ", "))) +
 		bullet("Command", code(shorten(f.Command, 2*messageWidth))))
 	m.fenced("lua", strings.Join(scriptOf(f), "\n"))
 	m.replay(f)

@@ -34,9 +34,13 @@ func (p *painter) paintHold(it item) {
 		promise = "promised until " + p.clock.read(h.deadline)
 	}
 	tip := join("\n", p.who(h.client)+" believes that it holds the lock", p.period(h.from, h.to), promise)
+	if h.inner {
+		p.box(h.from, h.to, y+barHeight-4, 4, "hold "+colour, join("\n", p.who(h.client)+" has re-entered", p.period(h.from, h.to), promise))
+		return
+	}
 	if h.from < h.deadline {
 		b := p.box(h.from, min(h.to, h.deadline), y, barHeight, "hold "+colour, tip)
-		p.label(b.X, b.Width, y+14, "on-hold follows", "holds, "+promise, "holds")
+		p.label(b.X, b.Width, y+14, "on-hold follows", p.holdWords(h)+", "+promise, p.holdWords(h))
 	}
 	if h.deadline < min(h.to, p.to) {
 		b := p.box(max(h.from, h.deadline), h.to, y, barHeight, "overdue "+colour, tip)

@@ -162,7 +162,7 @@ func (p *painter) stackLanes() {
 			drawn.Role, drawn.Class, drawn.Height = "stock", "server", storeHeight
 		case l.node != 0:
 			drawn.Role, drawn.Class, drawn.Height = "real owner", "server", nodeHeight
-			if len(p.changes) == 0 {
+			if len(p.changes) == 0 || p.Header.SeveralHolders() {
 				drawn.Role = "not watched"
 			}
 		}
@@ -206,6 +206,9 @@ func (p *painter) paintOverlap() {
 			tip := fmt.Sprintf("%s and %s both hold the lock, for %s", p.who(first.client), p.who(second.client), briefly(to-b.from))
 			if first.end < second.grant {
 				tip = fmt.Sprintf("%s holds the lock while it is still promised to %s", p.who(second.client), p.who(first.client))
+			}
+			if p.Header.Permits > 1 && !p.Header.ReadWrite {
+				tip = fmt.Sprintf("%s is one holder more than the %d permits allow", p.who(second.client), p.Header.Permits)
 			}
 			upper, lower := p.Lanes[min(a.lane, b.lane)], p.Lanes[max(a.lane, b.lane)]
 			p.box(b.from, to, upper.Top+3, lower.Top+lower.Height-upper.Top-6, "overlap", tip)
@@ -289,6 +292,9 @@ func (p *painter) explain() {
 		drawn[strings.Fields(s.Class)[0]] = true
 	}
 	p.Legend = slices.DeleteFunc(slices.Clone(legend), func(e legendEntry) bool { return !drawn[e.Class] })
+	if at := slices.IndexFunc(p.Legend, func(e legendEntry) bool { return e.Class == "overlap" }); at >= 0 && p.Header.SeveralHolders() {
+		p.Legend[at] = legendEntry{"overlap", "one holder too many"}
+	}
 	p.Caption = "Seconds from the first step, not to scale: long waits are squeezed and short races stretched."
 	shown := 0
 	for _, it := range p.items {

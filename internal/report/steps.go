@@ -95,7 +95,7 @@ func (t *trace) tellCall(s *step) {
 	if e.Type < history.Invoke || e.Type > history.Info {
 		return
 	}
-	s.words = callWords[e.F][e.Type-history.Invoke]
+	s.words = t.kindWords(s.event, callWords[e.F][e.Type-history.Invoke])
 	switch {
 	case e.Type == history.Invoke:
 		s.role = opening
@@ -302,6 +302,12 @@ func (t *trace) tellWrite(s *step, key string, foreign bool) {
 	did := map[history.Change]string{
 		history.Created: "creates ", history.Overwritten: "overwrites ", history.Deleted: "deletes ", history.Retimed: "resets the TTL of ",
 	}[t.detail(s.event).Change] + key
+	if t.detail(s.event).Change == history.Overwritten && !foreign && (t.Header.SeveralHolders() || t.Header.Reentrant) {
+		if t.changedAgain(s.event) {
+			return // what its command did next says more
+		}
+		did = "writes to " + key
+	}
 	if e.TTL == 0 && t.detail(s.event).Change != history.Deleted && !t.changedAgain(s.event) {
 		did += " with no TTL"
 	}

@@ -225,7 +225,7 @@ func (c *nameSet) add(names ...string) {
 
 // addDeadlines tells of leases that ran out under their holders, where no witness saw the key expire.
 func (s *story) addDeadlines() {
-	if len(s.changes) > 0 || len(s.steps) == 0 {
+	if len(s.changes) > 0 && !s.Header.SeveralHolders() || len(s.steps) == 0 {
 		return
 	}
 	told, last := map[int]bool{}, time.Duration(0)
@@ -233,7 +233,7 @@ func (s *story) addDeadlines() {
 		told[step.event], last = true, max(last, step.at)
 	}
 	for _, h := range s.holds {
-		if told[h.grant] && h.from < h.deadline && h.deadline < last && (h.deadline < h.to || h.abandoned) {
+		if told[h.grant] && !h.inner && h.from < h.deadline && h.deadline < last && (h.deadline < h.to || h.abandoned) {
 			s.steps = append(s.steps, step{
 				at: h.deadline, event: none, client: h.client, words: "its lease runs out", essential: s.anchors[h.grant], times: 1,
 			})

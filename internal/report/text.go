@@ -249,6 +249,7 @@ func (p *printer) cause(f result.Finding) {
 	p.field("Command", shorten(f.Command, 2*messageWidth))
 	p.verbatim("Script", scriptOf(f))
 	p.field("Fix", f.Fix)
+	p.field("Hint", f.Hint)
 }
 
 func (p *printer) steps(s *story) {

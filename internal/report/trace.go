@@ -26,6 +26,8 @@ type trace struct {
 	changes    map[int]change
 	ownerships []ownership
 	holds      []hold
+	// innerCalls has the events that began and ended inner holds.
+	innerCalls map[int]bool
 	faults     []fault
 	// commands gives the event of a command by its ID.
 	commands map[int]int

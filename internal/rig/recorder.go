@@ -37,7 +37,8 @@ func (r *rig) open() {
 	}
 	if p := r.Profile; p != nil {
 		header.Renews, header.SignalsLoss = p.Renews, p.SignalsLoss
-		if r.recording.Blind == "" {
+		header.Permits, header.Reentrant, header.ReadWrite = p.Permits, p.Reenters, p.Shares
+		if r.recording.Blind == "" && !p.SeveralHolders() {
 			header.KeysPerNode = len(p.Keys)
 		}
 		if p.App != nil {

@@ -66,6 +66,9 @@ func (r *Runner) control(ctx context.Context, l *Lock, key controlKey) (*Control
 	}
 	c.TTL, c.label, c.engineRefuses = cmp.Or(c.TTL, key.ttl), l.Label, sim.Refuses
 	c.topology, c.declares = key.topology, l.Traits().Declares
+	if err := r.proveKind(ctx, l, key, c); err != nil {
+		return nil, err
+	}
 	c.hasThreads, c.hasClock = c.Threads, c.Clock
 	c.Threads, c.Clock = c.Threads && (c.declares || l.Threads), c.Clock && (c.declares || l.Clock)
 	if key.engine == Live {
@@ -118,6 +121,10 @@ func readControl(recording *rig.Recording) (c *Control, sure bool) {
 		Granted: run.isGranted() == nil, NoWitness: recording.Blind, blind: recording.Blind != "",
 	}
 	c.Profile, sure = rig.Learn(recording)
+	if c.SeveralHolders() {
+		c.NoWitness = severalHolders
+		return c, sure
+	}
 	if !c.blind && len(c.Keys) == 0 && c.Unproven == "" {
 		c.NoWitness = "no key came with an acquire and went with its release"
 	}

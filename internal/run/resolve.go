@@ -39,6 +39,9 @@ func (r *Runner) Resolve(ctx context.Context, l *Lock, s scenario.Scenario, engi
 		return s, nil, err
 	}
 	s.Lock, s.TTL = l.Name, control.TTL
+	if s.Permits == nil && control.Permits > 0 {
+		s.Permits = new(control.Permits)
+	}
 	return s, control, nil
 }
 
@@ -78,7 +81,7 @@ func (c *Control) Admits(s scenario.Scenario) error {
 	case c.Granted && s.Workload.Fenced && !c.Fences:
 		return fmt.Errorf("the scenario's store needs fencing tokens, and %s gives none", c.label)
 	}
-	return nil
+	return c.admitsHolders(s)
 }
 
 // Refuses says why a kind of fault cannot be done to this lock on this engine, or returns nil.

@@ -40,6 +40,8 @@ type Scenario struct {
 	Version int    `yaml:"lockrig"`
 	About   string `yaml:"about,omitempty"`
 	Lock    string `yaml:"lock,omitempty"`
+	// Permits, if set, is how many the lock must have: a semaphore's script is for that many.
+	Permits *int `yaml:"permits,omitempty"`
 	// Topology makes the servers one group, where they would be independent nodes.
 	Topology nemesis.Topology `yaml:"topology,omitempty"`
 	// Nodes and TTL may be left to the lock and to DefaultTTL.
@@ -94,6 +96,9 @@ func (s Scenario) Validate() error {
 	}
 	if s.TTL%time.Millisecond != 0 {
 		return yamlfile.At("ttl", fmt.Errorf("%s is not a whole number of milliseconds, as Redis needs", s.TTL))
+	}
+	if s.Permits != nil && *s.Permits < 1 {
+		return yamlfile.At("permits", errors.New("must be 1 or more"))
 	}
 	if err := s.Workload.Validate(); err != nil {
 		return yamlfile.At("workload", err)

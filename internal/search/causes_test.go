@@ -17,6 +17,14 @@ import (
 
 // flawedCauses has the cause that the search has to give each flawed lock of the catalog.
 var flawedCauses = map[string]string{
+	"flawed/caller-clock":      "deadline-by-callers-clock",
+	"flawed/count-then-add":    "count-then-add",
+	"flawed/double-release":    "expired-release-made-room",
+	"flawed/first-reader-out":  "release-frees-all",
+	"flawed/first-reader-ttl":  "shared-key-expired",
+	"flawed/inner-release":     "inner-release-frees",
+	"flawed/leaky-permits":     "permit-leaked",
+	"flawed/reentry-counter":   "earlier-lease",
 	"flawed/bad-quorum":        "minority",
 	"flawed/blind-extend":      "unchecked-extend",
 	"flawed/creeping-watchdog": "deadline-creeps",

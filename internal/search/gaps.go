@@ -41,7 +41,8 @@ func (s *search) gaps() []result.Gap {
 	add(s.tried.Faults[string(nemesis.ClientClock)] == 0, "clock", "no client's wall clock was offset or stepped", declare(c.Clock, "clock", "read the time from Env.Now, and give locktest.Clock()"))
 	add(true, "app", "how your application uses the lock was not tested: it can still release too soon, or read before it locks", "lockrig verify --app FILE")
 	topologies()
-	add(c.NoWitness != "", "witness", c.NoWitness, "use a server that allows MONITOR and keyspace events, and a key that goes with its release")
+	add(c.SeveralHolders(), "witness", c.NoWitness, "")
+	add(c.NoWitness != "" && !c.SeveralHolders(), "witness", c.NoWitness, "use a server that allows MONITOR and keyspace events, and a key that goes with its release")
 	add(s.skipsTimers, "timers", "the lease is long, so time was skipped, and the lock's own timers (renewal, waiting, timeouts) met only a few faults in real time",
 		"let the lock take the lease that lockrig asks for, and verify it with a short one")
 	add(s.Engine == run.Sim, "live", "no real server or socket was used", "leave out --engine sim")

@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-var correctLocks = []string{"reference", "renewing", "fenced", "redlock", "redislock"}
+var correctLocks = []string{"reference", "renewing", "fenced", "redlock", "redislock", "reentrant", "semaphore", "read-write"}
 
 func newRunner(t testing.TB, program string) *run.Runner {
 	r := run.New(live.Config{Program: program})

@@ -47,6 +47,7 @@ func (s *search) storms(ctx context.Context, p *plan, allowed allowance) error {
 		}
 		rng.Shuffle(len(mix), func(a, b int) { mix[a], mix[b] = mix[b], mix[a] })
 		sc := generate.Storm(p.base, s.Seed+s.Shard.nth(i)+1, mix[:1+rng.IntN(5)])
+		generate.ForKind(sc.Workload.Contention, p.control.Profile)
 		sc.Workload.Threads = p.control.Threads && i%4 == 3
 		if p.skips {
 			sc = generate.WithoutTimers(sc)

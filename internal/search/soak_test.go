@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -36,12 +37,13 @@ var (
 	simRuns  = flag.Int("sim-runs", 100_000, "simulated runs in all")
 	liveRuns = flag.Int("live-runs", 1000, "live runs in all")
 	soakSeed = flag.Int64("seed", 1, "the first seed")
+	only     = flag.String("locks", "", "the correct locks to soak, with commas; left out, all")
 	keepIn   = flag.String("out", "../../lockrig-out/soak", "where the scenario and history of a violation go")
 )
 
 // turns is how the runs are shared out. A run on five nodes costs four times one on a single node.
 var turns = slices.Concat(
-	slices.Repeat([]string{"reference", "renewing", "fenced", "redislock"}, 3), []string{"redlock"}, slices.Sorted(maps.Keys(correctShapes)),
+	slices.Repeat([]string{"reference", "renewing", "fenced", "redislock", "reentrant", "semaphore", "read-write"}, 3), []string{"redlock"}, slices.Sorted(maps.Keys(correctShapes)),
 )
 
 func TestSoakSimulated(t *testing.T) {
@@ -71,7 +73,10 @@ func TestSoakLive(t *testing.T) {
 func soak(t *testing.T, engine run.Engine, first, runs, width int) {
 	runner := run.New(live.Config{})
 	defer func() { require.NoError(t, runner.Close()) }()
-	draw := map[string]func(int) run.Request{}
+	draw, turns := map[string]func(int) run.Request{}, turns
+	if *only != "" {
+		turns = strings.Split(*only, ",")
+	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(turns))) {
 		draw[name] = drawer(t, runner, name, engine)
 	}
@@ -136,6 +141,7 @@ func drawer(t *testing.T, runner *run.Runner, name string, engine run.Engine) fu
 		case 0:
 			sc = generate.Storm(p.base, seed, mix)
 			sc.Workload.Threads = p.control.Threads && rng.IntN(3) == 0
+			generate.ForKind(sc.Workload.Contention, p.control.Profile)
 		case 1:
 			// The storm may keep the aimed fault from firing.
 			for j := range sc.Faults {

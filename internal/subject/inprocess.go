@@ -45,7 +45,26 @@ func (l goLock) Locker() lock.Locker { return l.locker }
 
 // Can leaves it to the Go types whether the lock waits and extends. Whether it renews has to be watched.
 func (l goLock) Can(a Ability) bool {
-	return a == Wait || a == Extend || a == Cancel || a == Pause || a == Threads || a == Clock && l.wasRead.Load()
+	switch a {
+	case Reenter:
+		r, ok := l.locker.(lock.Reenterer)
+		return ok && r.Reentrant()
+	case Shared:
+		_, ok := l.locker.(lock.ReadWriter)
+		return ok
+	case Threads:
+		// A re-entrant lock that cannot tell threads apart is one owner.
+		_, ok := l.locker.(lock.Threaded)
+		return ok || !l.Can(Reenter)
+	}
+	return a == Wait || a == Extend || a == Cancel || a == Pause || a == Clock && l.wasRead.Load()
+}
+
+func (l goLock) Thread(name string) lock.Locker {
+	if owners, ok := l.locker.(lock.Threaded); ok {
+		return owners.Thread(name)
+	}
+	return l.locker
 }
 
 func (goLock) Describe() (string, time.Duration) { return "", 0 }

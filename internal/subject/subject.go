@@ -89,6 +89,8 @@ const (
 	Cancel  Ability = wire.CanCancel
 	Threads Ability = wire.CanThreads
 	Clock   Ability = wire.CanClock
+	Reenter Ability = wire.CanReenter
+	Shared  Ability = wire.CanShared
 	Pause   Ability = "pause"
 )
 

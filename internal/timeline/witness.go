@@ -236,7 +236,7 @@ func (r *keyReplay) changeOwn(t *Ownership, id EventID, later []EventID) {
 		r.finish(t, id)
 		return
 	}
-	if d.Change == history.Overwritten && d.Call == "release" && r.handsOn(t, id) {
+	if d.Change == history.Overwritten && d.Call == "release" && r.nextChange(id, later) != history.Deleted && r.handsOn(t, id) {
 		r.finish(t, id)
 		r.begin(t.nodeKey, id)
 		return

@@ -17,6 +17,9 @@ type grant struct {
 	lease   lock.Lease
 	key, id string
 	fence   int64
+	shared  bool
+	// outer is the hold inside which a re-entrant lock granted it, or nil.
+	outer *grant
 	// lost says that the lock has signalled its loss. It needs the loop's lock.
 	lost bool
 }
@@ -31,12 +34,12 @@ func (c *Client) nextLease() string {
 
 // try asks for the lock once.
 func (c *Client) try(key string) bool {
-	return c.acquire(key, 0, c.locker.TryAcquire)
+	return c.acquire(key, 0, c.asking().TryAcquire)
 }
 
 // wait uses the lock's own way of waiting, or polls if it has none.
 func (c *Client) wait(key string, limit time.Duration) bool {
-	waiter, ok := c.locker.(lock.Waiter)
+	waiter, ok := c.asking().(lock.Waiter)
 	if !ok || !c.process.Can(subject.Wait) {
 		return c.poll(key, limit, 1)
 	}
@@ -66,10 +69,13 @@ func (c *Client) poll(key string, limit time.Duration, fewest int) bool {
 
 func (c *Client) acquire(key string, wait time.Duration, ask func(context.Context, string) (lock.Lease, error)) bool {
 	s := c.group
-	g := &grant{key: key, id: c.nextLease()}
+	g := &grant{key: key, id: c.nextLease(), shared: c.shared}
+	if c.kind.Reenters {
+		g.outer = c.held
+	}
 	s.Loop.Do(func() { s.ask(key) })
 	var lost <-chan struct{}
-	granted := c.call(history.Event{F: history.Acquire, Key: key, Lease: g.id}, wait, func(ctx context.Context, done *history.Event) (err error) {
+	granted := c.call(history.Event{F: history.Acquire, Key: key, Lease: g.id, Shared: g.shared}, wait, func(ctx context.Context, done *history.Event) (err error) {
 		if g.lease, err = ask(ctx, s.Prefix+key); err != nil {
 			return err
 		}
@@ -89,8 +95,8 @@ func (c *Client) acquire(key string, wait time.Duration, ask func(context.Contex
 		return nil
 	})
 	if !granted {
-		// An adapter may reuse one lock object, so an older lease is never touched after asking again.
-		c.held = nil
+		// An adapter may reuse one lock object, so an older lease is never touched after asking again, unless it is an outer hold.
+		c.held = g.outer
 		return false
 	}
 	c.held = g
@@ -151,8 +157,8 @@ func (c *Client) release() {
 	if g == nil {
 		return
 	}
-	c.held = nil
-	c.call(history.Event{F: history.Release, Key: g.key, Lease: g.id}, 0, func(ctx context.Context, _ *history.Event) error {
+	c.held = g.outer
+	c.call(history.Event{F: history.Release, Key: g.key, Lease: g.id, Shared: g.shared}, 0, func(ctx context.Context, _ *history.Event) error {
 		c.group.Loop.Do(func() {
 			c.unreleased = slices.DeleteFunc(slices.Clone(c.unreleased), func(other *grant) bool { return other == g })
 		})

@@ -33,6 +33,9 @@ type Client struct {
 	// held is the latest grant, until it is released; unreleased are all such grants.
 	held       *grant
 	unreleased []*grant
+	kind       Kind
+	// shared makes its acquires a reader's.
+	shared bool
 
 	acquires, works int
 	cancelCall      context.CancelFunc

@@ -59,6 +59,7 @@ type Group struct {
 
 // Abilities are the optional parts of the contract that a lock has.
 type Abilities struct {
+	Kind
 	Waits, Extends, Fences, SignalsLoss, Renews bool
 	Pauses, Cancels, Threads, Clock             bool
 }
@@ -81,6 +82,8 @@ func (c *Client) Attach(process subject.Process, store *redis.Client) {
 	if threaded, ok := process.(subject.Threaded); ok && c.group.Spec.Threads {
 		c.locker = threaded.Thread(c.name)
 	}
+	c.kind = kindOf(process)
+	c.group.Seen.Kind = c.kind
 	c.group.Seen.Threads = process.Can(subject.Threads)
 	_, waits := c.locker.(lock.Waiter)
 	c.group.Seen.Waits = waits && c.process.Can(subject.Wait)
@@ -106,7 +109,7 @@ func (c *Client) Run() {
 		i := slices.IndexFunc(spec.Script, func(r workload.Role) bool { return r.Client == c.name })
 		c.follow(spec.Script[i].Steps)
 	}
-	c.release()
+	c.releaseAll()
 }
 
 // Done reports whether every client has finished or crashed. It needs the loop's lock.

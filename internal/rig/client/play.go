@@ -48,7 +48,7 @@ func (c *Client) follow(steps []workload.Step) {
 func (c *Client) take(step workload.Step) (missed []workload.Cue) {
 	ttl, holds := c.group.TTL, c.held != nil
 	limit := cmp.Or(step.For, defaultWait).Of(ttl)
-	switch {
+	switch c.setMode(step); {
 	case step.Verb == workload.Acquire:
 		c.try(scriptKey)
 	case step.Verb == workload.Sleep:
@@ -58,6 +58,8 @@ func (c *Client) take(step workload.Step) (missed []workload.Cue) {
 		return []workload.Cue{workload.Acquires}
 	case !holds:
 		return cuesOf[step.Verb]
+	case step.Verb == workload.Reenter:
+		c.reenter()
 	case step.Verb == workload.Extend:
 		c.extend()
 	case step.Verb == workload.Release:
@@ -113,10 +115,17 @@ func (c *Client) contend(spec workload.Contention) {
 		}
 		// Drawn whatever happens, so that one refusal does not shift all the later rounds.
 		work, extends := c.draw(spec.Work), c.rng.Float64() < spec.Extend
+		c.shared = spec.Shared > 0 && c.rng.Float64() < spec.Shared
+		reenters := spec.Reenter > 0 && c.rng.Float64() < spec.Reenter
 		if spec.Wait.IsZero() {
 			c.try(key)
 		} else {
 			c.wait(key, spec.Wait.Of(c.group.TTL))
+		}
+		if reenters && c.held != nil && c.reenter() {
+			work /= 2
+			c.work(work)
+			c.release()
 		}
 		if extends {
 			work /= 2

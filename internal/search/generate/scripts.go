@@ -32,6 +32,14 @@ type Script struct {
 	followsRefusal bool
 	// longer are scripts with nothing to sweep. They go among its single faults, so that the sweep need not wait for them.
 	longer []Script
+	// rival, if set, is C's part whatever the fault. With brief, only faults that are over at once are tried.
+	rival string
+	brief bool
+	// copies is how many clients play C's part. With inTurn, each begins once the one before has been granted the lock.
+	copies int
+	inTurn bool
+	// traffic has B come and go for as long as trouble may linger.
+	traffic bool
 	// given are faults that the situation needs.
 	given           []nemesis.Fault
 	stock           int64
@@ -51,6 +59,9 @@ func calls(focus ...nemesis.Call) []nemesis.Call { return focus }
 
 // Scripts lists the situations that a lock with these abilities can be in.
 func Scripts(p *rig.Profile, nodes int) []Script {
+	if p.Permits > 0 && !p.Shares {
+		return slices.Concat(counting(p), nesting(p))
+	}
 	const holder = "acquire, work 0.3ttl, release"
 	all := []Script{
 		{a: holder, focus: calls(nemesis.Acquire, nemesis.Work, nemesis.Release), wide: true},
@@ -76,7 +87,7 @@ func Scripts(p *rig.Profile, nodes int) []Script {
 			Script{a: "acquire, extend, work 0.1ttl", given: atWork(nemesis.Crash)},
 		)
 	}
-	all = slices.Concat(all, holding(p), overrunning(p), selling(p), losing(), []Script{refusedThenFree()}, sharing(p), skewed(p))
+	all = slices.Concat(all, holding(p), overrunning(p), selling(p), losing(), []Script{refusedThenFree()}, sharing(p), skewed(p), nesting(p), reading(p))
 	if nodes >= 3 {
 		minority := firstNodes(nodes - majority(nodes))
 		for _, kind := range []nemesis.Kind{nemesis.Partition, nemesis.LinkDown, nemesis.Stop} {
@@ -180,7 +191,7 @@ func (s Script) Singles(base scenario.Scenario, plain *history.History) (cases [
 	}
 	for _, at := range seen {
 		for _, f := range at.faults(base.Nodes, s.wide && at.command <= 1) {
-			for _, rival := range rivals(f) {
+			for _, rival := range s.rivals(f) {
 				cases = append(cases, s.scenario(base, rival, f))
 			}
 		}
@@ -193,17 +204,12 @@ func (s Script) scenario(base scenario.Scenario, rival string, faults ...nemesis
 	if s.c == "" {
 		s.c = rival
 	}
-	base.Workload = workload.Spec{Stock: s.stock, Fenced: s.fenced, Threads: s.threads}
-	base.Faults = slices.Concat(s.given, faults)
-	for i, steps := range []string{s.a, s.b, s.c} {
-		if len(base.Faults) == 0 {
-			steps = strings.ReplaceAll(steps, "after fault, ", "")
-		}
-		if steps != "" {
-			role := workload.Role{Client: string(rune('A' + i)), Steps: workload.Steps(steps)}
-			base.Workload.Script = append(base.Workload.Script, role)
+	if base.Faults = slices.Concat(s.given, faults); len(base.Faults) == 0 {
+		for _, steps := range []*string{&s.a, &s.b, &s.c} {
+			*steps = strings.ReplaceAll(*steps, "after fault, ", "")
 		}
 	}
+	base.Workload = workload.Spec{Script: s.roles(base.TTL), Stock: s.stock, Fenced: s.fenced, Threads: s.threads}
 	return base
 }
 

@@ -123,9 +123,7 @@ func fewerSteps(s scenario.Scenario) (all []scenario.Scenario) {
 	return all
 }
 
-func asks(step workload.Step) bool {
-	return step.Verb == workload.Acquire || step.Verb == workload.Wait || step.Verb == workload.Poll
-}
+func asks(step workload.Step) bool { return step.Verb.Asks() }
 
 func withSteps(s scenario.Scenario, role int, steps []workload.Step) scenario.Scenario {
 	s.Workload.Script = slices.Clone(s.Workload.Script)
@@ -153,6 +151,9 @@ func lessContention(s scenario.Scenario) (all []scenario.Scenario) {
 	}
 	if spec.Rounds > 1 {
 		add(func(c *workload.Contention) { c.Rounds-- })
+	}
+	if spec.Reenter > 0 {
+		add(func(c *workload.Contention) { c.Reenter = 0 })
 	}
 	if spec.Extend > 0 {
 		add(func(c *workload.Contention) { c.Extend = 0 })
