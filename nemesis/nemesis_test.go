@@ -34,6 +34,9 @@ func TestValidate(t *testing.T) {
 		`pause takes no "delay"`:    {Do: Pause, Client: "A", Delay: lease},
 		`partition takes no "strea`: {Do: Partition, Stream: Downstream},
 		`evict takes no "by"`:       {Do: Evict, By: lease},
+		`needs "ahead" or "behind"`: {Do: ClientClock, Client: "A"},
+		`"behind", not both`:        {Do: ClientClock, Client: "A", Ahead: lease, Behind: lease},
+		`crash takes no "ahead"`:    {Do: Crash, Client: "A", Behind: lease},
 		"of one line":               {Do: ErrorReply, Client: "A", Error: "ERR a\r\n+OK"},
 	} {
 		if err := f.Validate(); complaint == "" {

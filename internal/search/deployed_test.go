@@ -103,6 +103,17 @@ func TestShapesThatTrustTheirClockAreBlamedForThat(t *testing.T) {
 	}
 }
 
+func TestTheLaterCommandsOfARefusedAcquireAreAimedAt(t *testing.T) {
+	t.Parallel()
+	s := newSearch(newRunner(t, ""), testLock(t, "repairs-ttl"), Options{Engine: run.Sim, TTL: scenario.DefaultTTL})
+	found := firstCandidate(t, s, checker.WrongOwnerDelete)
+	require.NotNil(t, found)
+	// Events order the story, so it does not hang on a race.
+	require.Len(t, found.scenario.Faults, 2)
+	assert.Equal(t, nemesis.HolderReleased, found.scenario.Faults[0].Until)
+	assert.Equal(t, nemesis.RivalGranted, found.scenario.Faults[1].Until)
+}
+
 func TestAnOffsetIsShrunkToWhatItTakes(t *testing.T) {
 	t.Parallel()
 	out, err := Verify(t.Context(), newRunner(t, ""), builtIn(t, "flawed/setnx-getset"), scriptsOnly)

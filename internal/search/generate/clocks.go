@@ -37,7 +37,7 @@ func skewed(p *rig.Profile) []Script {
 		{a: holder, c: rival, given: []nemesis.Fault{ahead("C", "")}},
 		{a: holder, c: rival, given: []nemesis.Fault{behind("")}},
 		{a: "acquire, work 1ms", given: []nemesis.Fault{ahead(target, ""), {Do: nemesis.Crash, Client: target, Call: nemesis.Work}}},
-		{a: "acquire, release", c: "after faults, poll, after A finishes, release", given: []nemesis.Fault{slowGrant, behind(nemesis.Acquire)}},
+		{a: "acquire, release", c: "after faults, sleep 0.1ttl, poll, after A finishes, release", given: []nemesis.Fault{slowGrant, behind(nemesis.Acquire)}},
 	}
 	if p.SignalsLoss {
 		all = append(all, Script{

@@ -4,23 +4,26 @@ import (
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/nemesis"
-	"github.com/lockrig/lockrig/span"
 )
 
 // refusedThenFree is an acquire that is refused just before the holder leaves.
 // Whatever it sends next finds no key, and may take a path that nothing else reaches.
 func refusedThenFree() Script {
+	// The second command shows that the first was answered. A lock that sends none has nothing more to aim at.
+	second := nemesis.Fault{
+		Do: nemesis.HoldRequest, Client: target, Call: nemesis.Acquire, Command: 2, Until: nemesis.HolderReleased, Optional: true,
+	}
 	return Script{
-		a: "after B acquires, acquire, work 0.1ttl, release", b: "acquire, after fault, sleep 0.02ttl, release", followsRefusal: true,
-		given: []nemesis.Fault{{Do: nemesis.HoldReply, Client: target, Call: nemesis.Acquire, Until: nemesis.HolderReleased, For: span.TTLs(0.5)}},
+		a: "after B acquires, acquire, work 0.1ttl, release", b: "acquire, after fault, release", followsRefusal: true,
+		given: []nemesis.Fault{second},
 	}
 }
 
-// afterRefusal aims at the commands that follow the refusal of refusedThenFree.
+// afterRefusal aims at the commands of refusedThenFree after the one that it holds.
 func (s Script) afterRefusal(base scenario.Scenario, plain *history.History) (cases []scenario.Scenario) {
 	const rival = "after faults, poll 1.5ttl, after A finishes, release"
 	for _, at := range sites(plain) {
-		if at.client != target || at.call != nemesis.Acquire || at.command == 1 {
+		if at.client != target || at.call != nemesis.Acquire || at.command <= 2 {
 			continue
 		}
 		for _, f := range at.faults(base.Nodes, false) {
