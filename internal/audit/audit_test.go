@@ -82,6 +82,7 @@ func TestRecordedLocks(t *testing.T) {
 		"flawed-no-ttl":            {"no-ttl", ""},
 		"flawed-plain-del":         {"unchecked-delete", "unchecked-delete"},
 		"flawed-setnx-then-expire": {"ttl-set-afterwards", ""},
+		"flawed-setnx-getset":      {"deadline-in-value", ""},
 		"flawed-shared-token":      {"shared-token", "script-matched-rival"},
 	}
 	paths, _ := filepath.Glob("testdata/*.txt")
@@ -143,7 +144,7 @@ func TestReportsHaveNoValues(t *testing.T) {
 		require.NoError(t, write())
 		assert.NotContains(t, text.String(), "hunter2")
 		assert.NotContains(t, text.String(), "passw")
-		assert.Contains(t, text.String(), "abcdef…")
+		assert.Contains(t, text.String(), "abcdef")
 		assert.Contains(t, text.String(), "SET NX with a TTL")
 	}
 	assert.NotContains(t, page.String(), "lock:<b>")

@@ -145,9 +145,6 @@ func (s *study) cautions() (notes []string) {
 	if s.sharedHolds > 0 {
 		notes = append(notes, "its script lets several owners in at once, as a read-write lock does, so overlaps are not judged and some holds are not timed")
 	}
-	if s.firstTake.token.shape == deadline && s.longestTTL == 0 {
-		notes = append(notes, "its value is a deadline in place of a TTL, which is safe only while the clients' clocks agree")
-	}
 	if !s.trustPeers && s.expired > 0 && (s.sightings[uncheckedDelete] != nil || s.sightings[checkThenDelete] != nil || s.sightings[sharedToken] != nil) {
 		notes = append(notes, "leases ran out, and neither tokens nor connections say whose each release was: a holder may have deleted another's key unseen")
 	}

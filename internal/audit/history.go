@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lockrig/lockrig/history"
@@ -28,7 +29,7 @@ func (c *Capture) newScribe() *scribe {
 // client names a hold by its shortened token, with a number if that is not enough.
 func (w *scribe) client(h *hold) string {
 	if w.clients[h] == "" {
-		name := h.take.token.String()
+		name := strings.TrimSuffix(h.take.token.String(), "…")
 		if w.used[name]++; w.used[name] > 1 {
 			name = fmt.Sprintf("%s#%d", name, w.used[name])
 		}

@@ -14,6 +14,7 @@ const (
 	checkThenSet    pattern = "check-then-set"
 	uncheckedSet    pattern = "unchecked-set"
 	noTTL           pattern = "no-ttl"
+	deadlineInValue pattern = "deadline-in-value"
 	ttlAfterwards   pattern = "ttl-set-afterwards"
 	ttlOnRefusal    pattern = "acquire-sets-rival-ttl"
 	sharedToken     pattern = "shared-token"
@@ -31,6 +32,7 @@ var risks = []struct {
 	{checkThenSet, "is read and then set, so two clients can both find it free"},
 	{uncheckedSet, "is set whether or not it is free, so it keeps nobody out"},
 	{noTTL, "is taken with no TTL, so a holder that crashes keeps it for ever"},
+	{deadlineInValue, "has a deadline for its value and no TTL, so a client whose clock is ahead takes it from its holder"},
 	{ttlAfterwards, "gets its TTL from a second command, so a crash between the two leaves it taken for ever"},
 	{ttlOnRefusal, "gets a new TTL from each refused attempt, so waiters can keep a dead holder's key alive"},
 	{sharedToken, "is taken with one token for all, so a holder whose lease ran out cannot tell the next one's key from its own"},
@@ -85,7 +87,11 @@ func (r *replay) review(a *action, sender, target *hold) {
 func (r *replay) reviewTTL(h *hold) {
 	// Its TTL may have come just after the capture's end, or it may have been refused and so sent none.
 	timeToSet := h.over != 0 || h.sure && r.capture.last-h.take.at > checkWindow
-	if h.ttl == 0 && h.take.token.shape != deadline && timeToSet && (r.longestTTL == 0 || h.sure && h.take.wrote) {
+	switch {
+	case h.ttl != 0 || !timeToSet || r.longestTTL != 0 && (!h.sure || !h.take.wrote):
+	case h.take.token.shape == deadline:
+		r.note(deadlineInValue, h.take)
+	default:
 		r.note(noTTL, h.take)
 	}
 }

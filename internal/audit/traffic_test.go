@@ -66,7 +66,7 @@ func TestUnsafePatterns(t *testing.T) {
 		"a script with no check":      {`0 a SET lock:1 tokenA NX EX 9; 5 a EVALSHA r 1 lock:1 | DEL lock:1`, "lock:* warning:unchecked-delete"},
 		"a transaction with no WATCH": {`0 a SET lock:1 tokenA NX EX 9; 5 a GET lock:1; 6 a MULTI; 6 a DEL lock:1; 6 a EXEC`, "lock:* warning:check-then-delete"},
 		"a check through a pool":      {`0 a1 SET lock:1 tokenA NX EX 9; 3 a2 GET lock:1; 4 a1 EXPIRE lock:1 9; 5 a1 DELIFEQ lock:1 tokenA`, "lock:* warning:check-then-extend"},
-		"a deadline in the value":     {`0 a SETNX lock:1 1800000009; 5 a DEL lock:1`, "lock:* warning:unchecked-delete"},
+		"a deadline in the value":     {`0 a SETNX lock:1 1800000009; 5 a DEL lock:1`, "lock:* warning:deadline-in-value warning:unchecked-delete"},
 		"a TTL from a refusal": {`0 a DEL lock:1; 1 a MULTI; 1 a SETNX lock:1 tokenA; 1 a EXPIRE lock:1 9; 1 a EXEC
 			2 b MULTI; 2 b SETNX lock:1 tokenB; 2 b EXPIRE lock:1 9; 2 b EXEC; 5 a DELIFEQ lock:1 tokenA`, "lock:* warning:acquire-sets-rival-ttl"},
 		"threads with their host's name": {`0 a1 SET lock:1 web-a NX EX 9; 1 a2 SET lock:1 web-a NX EX 9; 5 a1 DELIFEQ lock:1 web-a; 6 a2 SET lock:1 web-a NX EX 9; 9 a2 DELIFEQ lock:1 web-a`,

@@ -42,7 +42,7 @@ type goClient struct {
 
 func newGoClient(factory lock.Factory, addr string) (client, error) {
 	node := lock.Node{Addr: addr, Dial: new(net.Dialer).DialContext, Options: &redis.Options{Addr: addr}}
-	locker, err := factory(lock.Env{TTL: ttl, Nodes: []lock.Node{node}})
+	locker, err := factory(lock.Env{TTL: ttl, Now: time.Now, Nodes: []lock.Node{node}})
 	return &goClient{locker: locker}, err
 }
 
