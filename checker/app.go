@@ -140,7 +140,7 @@ func (a *appJudge) checkDeletes() {
 		for _, hold := range r.Holds {
 			made := a.CommandOf(hold.First)
 			if !a.wasDeletedByRival(hold) || a.Detail(hold.Ended).Copy == r.Copy || hold.Ended > r.Reply && r.Reply != none ||
-				!hold.Expires || hold.Loss != nil || a.Detail(hold.First).Change != history.Created || made == none || !exclusive.MatchString(a.Detail(made).Text) {
+				!hold.Expires || a.Blind(hold.Node, hold.From, hold.Gone) || a.Detail(hold.First).Change != history.Created || made == none || !exclusive.MatchString(a.Detail(made).Text) {
 				continue
 			}
 			why, lapsed := a.whyDeleted(hold)
@@ -183,7 +183,7 @@ func (a *appJudge) checkStuck() {
 // checkUnlocked warns of a sale by a request that asked for the lock and did not get it. The database may have guarded it.
 func (a *appJudge) checkUnlocked() {
 	for _, r := range a.withOutcome(timeline.Sold) {
-		if r.Blurred || r.Holds != nil || r.Asks == nil || a.End == none {
+		if r.Blurred || r.Holds != nil || r.Asks == nil || a.BlindAnywhere(longAgo, a.At[r.Reply]) {
 			continue
 		}
 		blame := a.explainUnlocked(r)

@@ -109,7 +109,7 @@ func (a *appJudge) interrupted(expiry timeline.EventID) bool {
 // lateWrite is work that may have landed after its sender had given up on it, or none.
 func (a *appJudge) lateWrite() timeline.EventID {
 	for _, id := range a.Commands {
-		if e, d := &a.Events[id], a.Detail(id); e.Key == "" && e.Type == history.Info && d.Forwarded != 0 && d.Fault != string(nemesis.DropReply) {
+		if e, d := &a.Events[id], a.Detail(id); e.Key == "" && e.Type == history.Info && d.Forwarded != 0 && d.Fault != string(nemesis.DropReply) && a.Failed(id) {
 			return id
 		}
 	}

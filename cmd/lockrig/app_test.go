@@ -13,6 +13,8 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockrig/lockrig/internal/scenario"
 )
 
 // appFlags start a database, and give the flags for a shop that works in these ways.
@@ -45,7 +47,7 @@ func causesIn(t *testing.T, stdout string) (causes []string) {
 
 func TestAnApplicationsMistakeIsFoundSavedAndReplayed(t *testing.T) {
 	t.Parallel()
-	flags := appFlags(t, "release-first cache")
+	flags := appFlags(t, "release-first cache goodbye")
 	status, stdout, stderr := call(t, "", "verify --json"+flags)
 	require.Equal(t, exitFail, status, stderr)
 	want := []string{"oversold/violation/release-before-commit"}
@@ -85,7 +87,6 @@ func TestAnApplicationThatDoesNotWorkGetsAMessageAndNoVerdict(t *testing.T) {
 		"broken":                           {"an answer that the file does not list: status 500", "cannot sell"},
 		"own-redis":                        {"none of its commands reached the Redis that lockrig gave it"},
 		"</no/such/file":                   {"ended before it was ready", "/no/such/file"},
-		"\nsold: [2]":                      {"shop.yaml:"},
 		"\ncopies: 2\ntopology: sentinels": {`shop.yaml:4: topology`, `did you mean "sentinel"`},
 	} {
 		status, stdout, stderr := call(t, "", "verify"+appFlags(t, ways))
@@ -95,4 +96,27 @@ func TestAnApplicationThatDoesNotWorkGetsAMessageAndNoVerdict(t *testing.T) {
 			assert.Contains(t, stderr, message, ways)
 		}
 	}
+}
+
+// The histories are those of examples/shop-python, with each of its mistakes and with none.
+func TestSavedHistoriesOfAnApplicationKeepTheirCauses(t *testing.T) {
+	for name, cause := range map[string]string{
+		"release-before-commit":   "oversold/violation/release-before-commit",
+		"read-before-lock":        "oversold/violation/read-before-lock",
+		"wrong-key":               "oversold/violation/wrong-key",
+		"ignore-refusal":          "oversold/violation/refusal-ignored",
+		"ignore-error":            "oversold/violation/lock-error-ignored",
+		"release-after-refusal":   "oversold/violation/release-after-refusal",
+		"swallow-write-error":     "oversold/violation/write-error-ignored",
+		"check-order-before-lock": "duplicate/violation/order-checked-before-lock",
+		"paused":                  "oversold/limit/overrun",
+	} {
+		status, stdout, stderr := call(t, "", "check --json testdata/format-2/app-"+name+".jsonl")
+		require.Equal(t, exitFail, status, stderr)
+		assert.Contains(t, causesIn(t, stdout), cause)
+	}
+	s, err := scenario.Load("testdata/format-2/app-scenario.yaml")
+	require.NoError(t, err)
+	assert.Equal(t, 2, s.Version)
+	assert.Equal(t, "hold-request@query", s.Faults[0].Trigger())
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"slices"
@@ -111,6 +112,14 @@ func (s *shop) browse(ctx context.Context, item string) (invalidate func()) {
 	return func() { s.locks.Del(ctx, "page:"+item) }
 }
 
+// sayGoodbye sends what gets no answer and hangs up, as a database's client does when it has no pool.
+func sayGoodbye(ctx context.Context) {
+	if conn, err := new(net.Dialer).DialContext(ctx, "tcp", os.Getenv("DB")); err == nil {
+		_, _ = conn.Write([]byte("*"))
+		_ = conn.Close()
+	}
+}
+
 func (s *shop) buy(ctx context.Context, item, order string) (int, error) {
 	key, token := s.key(item, order), rand.Text()
 	if s.does("shared-owner") {
@@ -118,6 +127,9 @@ func (s *shop) buy(ctx context.Context, item, order string) (int, error) {
 	}
 	if s.does("cache") {
 		defer s.browse(ctx, item)()
+	}
+	if s.does("goodbye") {
+		defer sayGoodbye(ctx)
 	}
 	if s.does("local-mutex") {
 		s.local.Lock()
@@ -139,7 +151,7 @@ func (s *shop) buy(ctx context.Context, item, order string) (int, error) {
 	}
 	defer func() {
 		if s.does("release-later") {
-			go s.release(ctx, key, token)
+			time.AfterFunc(20*time.Millisecond, func() { s.release(ctx, key, token) })
 		} else if !s.does("release-first") {
 			s.release(ctx, key, token)
 		}

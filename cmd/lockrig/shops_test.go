@@ -14,6 +14,7 @@ func TestShopsGetTheirOwnCauses(t *testing.T) {
 	for _, shop := range []struct{ ways, causes string }{
 		{"release-first odd-key", "oversold/violation/release-before-commit"},
 		{"read-first cache", "oversold/violation/read-before-lock"},
+		{"read-first release-later goodbye", "oversold/violation/read-before-lock"},
 		{"wrong-key", "oversold/violation/wrong-key"},
 		{"ignore-refusal", "oversold/violation/refusal-ignored"},
 		{"ignore-error", "oversold/violation/lock-error-ignored"},

@@ -72,6 +72,11 @@ func (c *Course) plan(load func(string) (scenario.Scenario, error)) (order []*pe
 			if c.runs[t.setting] != nil {
 				continue
 			}
+			if t.Scenario == shopScenario {
+				c.runs[t.setting] = &pending{setting: t.setting, done: make(chan struct{})}
+				order = append(order, c.runs[t.setting])
+				continue
+			}
 			if locks[t.Lock] == nil {
 				if locks[t.Lock], err = run.BuiltIn(t.Lock); err != nil {
 					return nil, err
@@ -138,6 +143,9 @@ func (c *Course) result(t trial) (result.Result, error) {
 
 // command is how a reader makes the same run.
 func (c *Course) command(t trial) string {
+	if t.Scenario == shopScenario {
+		return shopCommand(t.Lock) + " # one of its runs, recorded"
+	}
 	p, words := c.runs[t.setting], []string{"lockrig run", t.Scenario}
 	if !p.isRecorded() {
 		words = append(words, "--engine sim")

@@ -73,7 +73,7 @@ func lesson(t *testing.T, name string) Lesson {
 }
 
 func TestEveryRunGivesTheFindingsThatItsLessonStates(t *testing.T) {
-	require.Len(t, All(), 15)
+	require.Len(t, All(), 16)
 	for _, l := range All() {
 		t.Run(l.Name, func(t *testing.T) {
 			require.GreaterOrEqual(t, len(l.trials()), 2)
@@ -150,16 +150,16 @@ func TestFind(t *testing.T) {
 	assert.Equal(t, 13, lesson(t, "Redlock").Number)
 	_, err := Find("fencng")
 	assert.ErrorContains(t, err, "fencing")
-	for _, outside := range []string{"0", "16"} {
+	for _, outside := range []string{"0", "17"} {
 		_, err = Find(outside)
-		assert.ErrorContains(t, err, "from 1 to 15")
+		assert.ErrorContains(t, err, "from 1 to 16")
 	}
 }
 
 func TestTheCourseFitsEightyColumns(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, finished(t).Teach(&out, report.Style{Width: 80}, nil))
-	assert.Contains(t, out.String(), "Lesson 15 of 15")
+	assert.Contains(t, out.String(), "Lesson 16 of 16")
 	assert.NotContains(t, out.String(), "Doubt")
 	for line := range strings.SplitSeq(out.String(), "\n") {
 		// A command stays whole, to be pasted.

@@ -14,7 +14,19 @@ import (
 //go:embed recorded/*.jsonl
 var recordings embed.FS
 
-func (p *pending) isRecorded() bool { return p.request.Scenario.Topology != "" }
+// shopScenario is a run of the shop that "lockrig init app" writes. Its lock is the name of the shop's mistake, or mended.
+const shopScenario, mended = "shop", "mended"
+
+func shopCommand(mistake string) string {
+	if mistake == mended {
+		return "lockrig verify --app shop.yaml"
+	}
+	return "MISTAKE=" + mistake + " lockrig verify --app shop.yaml"
+}
+
+func (p *pending) isRecorded() bool {
+	return p.request.Scenario.Topology != "" || p.Scenario == shopScenario
+}
 
 func (p *pending) recording() string {
 	return "recorded/" + p.Scenario + "." + path.Base(p.Lock) + ".jsonl"

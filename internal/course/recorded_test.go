@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"flag"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,8 +14,11 @@ import (
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/engine/live"
 	"github.com/lockrig/lockrig/internal/report"
+	"github.com/lockrig/lockrig/internal/result"
 	"github.com/lockrig/lockrig/internal/run"
+	"github.com/lockrig/lockrig/internal/scaffold"
 	"github.com/lockrig/lockrig/internal/scenario"
+	"github.com/lockrig/lockrig/internal/subject/app"
 )
 
 var record = flag.Bool("record", false, "run the lessons that need real servers, and rewrite recorded/")
@@ -31,6 +35,9 @@ func TestRecord(t *testing.T) {
 		if !p.isRecorded() {
 			continue
 		}
+		if p.Scenario == shopScenario {
+			p.request = shopRequest(t, p.Lock)
+		}
 		p.request.Engine = run.Live
 		r, err := runner.Run(t.Context(), p.request)
 		require.NoError(t, err)
@@ -38,6 +45,24 @@ func TestRecord(t *testing.T) {
 		require.NoError(t, history.Write(&file, r.History))
 		require.NoError(t, os.WriteFile(p.recording(), file.Bytes(), 0o644))
 	}
+}
+
+// shopRequest holds the shop's write of the stock while a rival buys.
+func shopRequest(t *testing.T, mistake string) run.Request {
+	dir := t.TempDir()
+	_, _, err := scaffold.Write(scaffold.App, dir)
+	require.NoError(t, err)
+	file, err := app.Load(filepath.Join(dir, "shop.yaml"))
+	require.NoError(t, err)
+	t.Setenv("MISTAKE", strings.TrimPrefix(mistake, mended))
+	s, err := scenario.Read(strings.NewReader(`
+lockrig: 2
+workload: {script: {A: [buy], B: [after fault, buy]}, stock: 1}
+faults: [{do: hold-request, client: A, call: buy, like: SET, command: 2, until: rivals-wait}]`), shopScenario)
+	require.NoError(t, err)
+	l := run.App(file)
+	t.Cleanup(l.Close)
+	return run.Request{Lock: l, Scenario: s, Keep: result.KeepHistory}
 }
 
 func TestARecordedRunSaysSo(t *testing.T) {

@@ -97,7 +97,7 @@ func (t *trace) trafficWords(event int, essential bool) string {
 		return "the held request reaches " + name(d.Text)
 	case t.wasHeld(d):
 		return "the held " + commandName(d.Text) + " reaches Redis"
-	case e.Type != history.OK:
+	case e.Type == history.Fail:
 		return "sends " + t.trafficName(event) + ", which fails"
 	case d.Node == history.Store:
 		return "queries " + name(d.Text)

@@ -29,7 +29,8 @@ type buyer struct {
 	// awaited is the cue that it is waiting for, if any.
 	awaited            func() bool
 	sleeping, finished bool
-	// latest is its latest reply, and unsold the first that was no sale.
+	sales              int
+	// latest is its latest reply, and unsold the most telling that was no sale.
 	latest app.Reply
 	unsold *app.Reply
 }
@@ -74,9 +75,12 @@ func (b *buyer) act() {
 
 // linger lets a copy finish what it does after its answer, such as its release, before the script goes on.
 func (b *buyer) linger() {
-	r := b.run
-	r.within(r.app.patience, func() bool {
-		return time.Since(b.moved) > lingerQuiet && b.open == 0 && (len(r.app.keys) == 0 || !r.app.ledger.Has(b.name)) || r.injector.Holds(b.name)
+	r, a := b.run, b.run.app
+	r.within(a.patience, func() bool {
+		silent := time.Since(b.moved)
+		// Until the lock's keys are known, one that stays may be any other.
+		releasing := a.ledger.Has(b.name) && (len(a.keys) > 0 || a.keys == nil && (b.buys <= 2 || silent < quietAfter))
+		return silent > lingerQuiet && b.open == 0 && !releasing || r.injector.Holds(b.name)
 	})
 }
 
@@ -139,7 +143,9 @@ func (b *buyer) buy(order string) {
 	r.Record(e)
 	b.answers++
 	b.answered, b.moved = time.Now(), time.Now()
-	if b.latest = reply; reply.Outcome != app.Sold && b.unsold == nil {
+	if b.latest = reply; reply.Outcome == app.Sold {
+		b.sales++
+	} else if b.unsold == nil || b.unsold.Outcome == app.Busy {
 		b.unsold = &reply
 	}
 	if ended := b.copy.Ended(); ended != nil {

@@ -74,14 +74,17 @@ func (a *App) learn(ctx context.Context) error {
 // unproven says why a run without faults does not show that the application works here.
 func (r *appRun) unproven() error {
 	const lead = "with no fault at all, "
+	stock, sales := *r.history.Header.Stock, int64(0)
 	for _, b := range r.buyers {
+		sales += int64(b.sales)
 		reached := slices.ContainsFunc(r.history.Events, func(e history.Event) bool {
 			return e.F == history.Command && e.Detail.Copy == b.copy.number && e.Detail.Node != history.Store
 		})
 		switch {
 		case b.unsold != nil && b.unsold.Outcome == app.Unknown:
 			return b.copy.Explain(fmt.Errorf(lead+"a buy got an answer that the file does not list: %s", b.unsold.Text))
-		case b.unsold != nil:
+		// A buy may come before the late release of the one before it.
+		case b.unsold != nil && (b.unsold.Outcome != app.Busy || b.sales == 0):
 			return b.copy.Explain(fmt.Errorf(lead+"a buy of an item that was in stock was answered %s: %s", b.unsold.Outcome, b.unsold.Text))
 		case !reached:
 			return b.copy.Explain(errors.New("the application sold, but none of its commands reached the Redis that lockrig gave it, " +
@@ -98,9 +101,9 @@ func (r *appRun) unproven() error {
 	switch {
 	case r.countErr != nil:
 		return r.countErr
-	case r.left != nil && *r.left != 0:
-		return r.buyers[0].copy.Explain(fmt.Errorf(lead+"a stock of %[1]d was %[2]d after %[1]d sales. "+
-			`Each sale has to take one before it is answered, from a stock that the copies share; if it is counted later, leave out "stock"`, *r.history.Header.Stock, *r.left))
+	case r.left != nil && *r.left != stock-sales:
+		return r.buyers[0].copy.Explain(fmt.Errorf(lead+"a stock of %d was %d after %d sales. "+
+			`Each sale has to take one before it is answered, from a stock that the copies share; if it is counted later, leave out "stock"`, stock, *r.left, sales))
 	}
 	return nil
 }

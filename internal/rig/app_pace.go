@@ -75,12 +75,12 @@ func (b *buyer) hasReached(end nemesis.End) bool {
 		return b.finished && time.Since(b.moved) > quietAfter || b.awaited != nil && !b.awaited()
 	case end == nemesis.RivalsWait && time.Since(b.began) > longestWait*b.run.app.patience:
 		return true
-	case b.open > 0:
-		return waited >= unansweredWait
 	case b.asked && end == nemesis.RivalsAnswered:
 		return false
 	case b.asked && !b.granted:
 		return waited >= refusedWait
+	case b.open > 0:
+		return waited >= unansweredWait
 	}
 	return waited >= silentWait
 }

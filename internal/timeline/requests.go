@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // A Request is a buy from an application, with what its copy did for it.
@@ -72,8 +73,23 @@ func (tl *Timeline) Ownerships() []*Ownership {
 	return all
 }
 
-// Failed reports whether a command got an error or no answer. A script that the server did not know is simply sent again.
+// patientWait is longer than a connection stays open after a goodbye, and shorter than a client's timeout.
+const patientWait = 200 * time.Millisecond
+
+// Failed reports whether a command got an error, or not the answer that it waited for. A script that the
+// server did not know is simply sent again, and a turn such as a database client's goodbye expects no answer.
 func (tl *Timeline) Failed(command EventID) bool {
-	e := &tl.Events[command]
-	return e.Type == history.Info || e.Type == history.Fail && tl.Detail(command).Position > 0
+	switch e, d := &tl.Events[command], tl.Detail(command); {
+	case e.Type != history.Info:
+		return e.Type == history.Fail && d.Position > 0
+	case d.Node != history.Store || d.Fault != "" || e.Time-d.Sent > patientWait:
+		return true
+	default:
+		for f := range tl.FaultsDuring(d.Sent, e.Time) {
+			if f.Node == history.Store && nemesis.Kind(f.Fault).Target() == nemesis.OnLink && f.Effect != nemesis.Delays || f.Effect == nemesis.KillsClient {
+				return true
+			}
+		}
+		return false
+	}
 }

@@ -24,6 +24,3 @@ parts:
       the replica that is promoted is not the one that answered, or if a holder
       outlives its lease. It makes a lost key rare, and only the store can make one
       harmless.
-
-      That is the course. To try these faults on your own lock, start with
-      `lockrig init --help` and `lockrig verify --help`.

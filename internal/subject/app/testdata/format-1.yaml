@@ -3,6 +3,7 @@ lockrig: 1
 start: ./shop --port {port}
 env: {REDIS_URL: "redis://{redis}", PGHOST: "{db.host}", PGPORT: {db.port}, NAME: "shop-{copy}", TAG: "{{shop}}"}
 links: {db: "127.0.0.1:5432"}
+topology: replica
 copies: 3
 ready: GET /health
 start-within: 3m
