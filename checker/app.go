@@ -105,11 +105,17 @@ func (a *appJudge) checkRepeats(stock int64) {
 	}
 }
 
+// crowd is more requests than any script of a search has.
+const crowd = 8
+
 // reportHarm reports what some requests did. Alone says that there are two, and that no other can have had a part.
 func (a *appJudge) reportHarm(anomaly Anomaly, by []*timeline.Request, alone bool, at timeline.EventID, summary string) {
 	blame := a.excuse(at)
 	if blame == nil && alone {
 		blame = a.explainPair(anomaly, by[0], by[1])
+	}
+	if blame == nil && len(a.requests) > crowd {
+		blame = mistake(causeInCrowd, none)
 	}
 	if blame == nil {
 		blame = mistake(causeUnseen, none)
@@ -153,6 +159,8 @@ func (a *appJudge) checkDeletes() {
 				v.cite(hold.First, a.FaultOnCommand(hold.Ended))
 				v.blame(hold.Ended)
 			}
+			// Later deletes follow from this one.
+			return
 		}
 	}
 }

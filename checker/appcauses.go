@@ -45,6 +45,7 @@ var (
 		"record each order with its sale, and look it up under the lock"}
 	causeSaleUnseen = cause{"sale-not-seen", "a request did not see a sale that had finished before it began", ""}
 	causeUnseen     = cause{"unexplained", "no lease ran out and no key was lost, and the traffic does not show what went wrong", ""}
+	causeInCrowd    = cause{causeUnseen.id, "no lease ran out and no key was lost; a crowd's traffic does not show the mistake, which the scripts of verify --app look for", ""}
 	causeCopyEnded  = cause{"copy-ended", "a copy of the application hung or ended its process after a fault",
 		"give every request to a server a timeout, and handle the errors of its connection"}
 )
@@ -213,11 +214,11 @@ func (a *appJudge) explainPair(anomaly Anomaly, x, y *timeline.Request) *explana
 		return a.explainUnlocked(x)
 	}
 	for _, hold := range x.Holds {
-		if i := slices.IndexFunc(y.Holds, func(other *timeline.Ownership) bool { return other.RedisKey == hold.RedisKey }); i < 0 {
-			continue
-		} else if hold.First < y.Holds[i].First {
+		switch i := slices.IndexFunc(y.Holds, func(other *timeline.Ownership) bool { return other.RedisKey == hold.RedisKey }); {
+		case i < 0:
+		case hold.First < y.Holds[i].First:
 			return a.explainHandover(anomaly, x, y, hold, y.Holds[i])
-		} else {
+		default:
 			return a.explainHandover(anomaly, y, x, y.Holds[i], hold)
 		}
 	}

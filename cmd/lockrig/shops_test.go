@@ -19,6 +19,7 @@ func TestShopsGetTheirOwnCauses(t *testing.T) {
 		{"ignore-refusal", "oversold/violation/refusal-ignored"},
 		{"ignore-error", "oversold/violation/lock-error-ignored"},
 		{"release-after-refusal", "oversold/violation/release-after-refusal"},
+		{"release-after-refusal plain-del", "oversold/violation/release-after-refusal"},
 		{"swallow", "oversold/violation/write-error-ignored"},
 		{"shared-owner", "oversold/violation/shared-owner"},
 		{"get-then-set", "oversold/violation/key-overwritten"},

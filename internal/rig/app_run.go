@@ -148,6 +148,11 @@ func (r *appRun) heal() {
 	})
 	r.within(r.app.patience, r.isQuiet)
 	r.loop.Do(func() {
+		for _, c := range r.app.copies {
+			for _, link := range c.relays {
+				link.GiveUp()
+			}
+		}
 		r.buying = false
 		r.Record(history.Event{Process: history.Nemesis, Type: history.Info, F: history.Heal})
 	})
@@ -214,6 +219,13 @@ func (r *appRun) Crash(name string) {
 func (r *appRun) HasKeys(string) bool { return r.rig.HasKeys("") }
 
 func (r *appRun) Apply(f nemesis.Fault, key string, done func(inject.Undo)) {
+	if f.Do.OnTopology() {
+		if f.Client != "" {
+			f.Client = r.app.copyOf(f.Client).name
+		}
+		r.applyToGroup(f, key, done)
+		return
+	}
 	if f.Do.Target() != nemesis.OnLink {
 		r.rig.Apply(f, key, done)
 		return

@@ -18,6 +18,9 @@ func (r *rig) HasKeys(client string) bool {
 
 func (r *rig) Apply(f nemesis.Fault, key string, done func(inject.Undo)) {
 	if f.Do.OnTopology() {
+		if f.Client != "" {
+			f.Client = r.byName[f.Client].process.name
+		}
 		r.applyToGroup(f, key, done)
 		return
 	}

@@ -38,7 +38,7 @@ func startHint(topology nemesis.Topology) string {
 	return fmt.Sprintf("\nOn this topology a lock is given no nodes: a Go lock calls Env.Client, and an adapter reads %q in its init", topology)
 }
 
-// applyToGroup does a fault of a topology, whose servers are node 1.
+// applyToGroup does a fault of a topology, whose servers are node 1. Its client is named as its links are.
 func (r *rig) applyToGroup(f nemesis.Fault, lockName string, done func(inject.Undo)) {
 	var keys []string
 	for _, key := range r.ledgers[0].Keys() {
@@ -51,9 +51,6 @@ func (r *rig) applyToGroup(f nemesis.Fault, lockName string, done func(inject.Un
 				keys = append(keys, pattern.Before+r.Prefix+lockName+pattern.After)
 			}
 		}
-	}
-	if f.Client != "" {
-		f.Client = r.byName[f.Client].process.name
 	}
 	var undo func() error
 	r.job(f, func() (err error) {

@@ -72,6 +72,18 @@ func (r *Relay) Cut() {
 	}
 }
 
+// GiveUp stops waiting for the answers to held requests whose senders are gone. A goodbye gets none.
+func (r *Relay) GiveUp() {
+	for _, c := range slices.Clone(r.conns) {
+		if c.senderGone {
+			c.closeServer()
+			c.pump()
+		} else if c.turn != nil {
+			c.turn.wasHeld = false
+		}
+	}
+}
+
 // Quiet reports whether every request that was held has been answered or lost.
 func (r *Relay) Quiet() bool {
 	return !slices.ContainsFunc(r.conns, func(c *conn) bool { return c.turn != nil && c.turn.wasHeld && !c.turn.settled })
