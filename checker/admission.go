@@ -134,8 +134,12 @@ func (a *admission) mustAdmit(id timeline.LeaseID) bool {
 func (a *admission) reenters(l *timeline.Lease) bool {
 	return a.Header.Reentrant && slices.ContainsFunc(a.open, func(id timeline.LeaseID) bool {
 		held := &a.Leases[id]
-		return held.Client == l.Client && held.Granted() && a.Shared(held) == a.Shared(l) &&
-			a.Promises[held.Promise].SureEnd() > timeline.After(a.At[l.Reply], a.Header.TTL/2)
+		if held.Client != l.Client || !held.Granted() || a.Shared(held) != a.Shared(l) {
+			return false
+		}
+		// Late in a lease, a lock may be right to refuse.
+		c := &a.Promises[held.Promise]
+		return c.Reply < l.Invoke && c.SureEnd() > a.At[l.Reply] && a.At[l.Reply] < timeline.After(c.From, a.Header.TTL/2)
 	})
 }
 
@@ -159,6 +163,8 @@ func (a *admission) judgeFailure(id timeline.LeaseID) bool {
 		why = causeNoScript
 	case reentry:
 		why = causeRefusesReentry
+	case a.trouble != none && refused && a.stillRenewed(l) != none:
+		anomaly, why, culprit = NeverFreed, causeRenewedForever, a.stillRenewed(l)
 	case a.trouble != none && refused:
 		anomaly, why = NeverFreed, causePermitLeaked
 	case a.Shared(l):
@@ -171,6 +177,21 @@ func (a *admission) judgeFailure(id timeline.LeaseID) bool {
 		v.blame(culprit)
 	}
 	return true
+}
+
+// stillRenewed is a command that a client which holds nothing sent between calls, to a key of the lock, within a lease before a try. It may be none.
+func (a *admission) stillRenewed(try *timeline.Lease) timeline.EventID {
+	for _, id := range slices.Backward(a.Commands) {
+		d := a.Detail(id)
+		if d.Call != "renew" || d.Position == 0 || d.Sent > a.At[try.Reply] || d.Sent < a.At[try.Invoke]-a.Header.TTL {
+			continue
+		}
+		holds := slices.ContainsFunc(a.open, func(other timeline.LeaseID) bool { return a.Reaches(d.Client, a.Leases[other].Client) })
+		if !holds && a.changedAKey(id) {
+			return id
+		}
+	}
+	return none
 }
 
 func (a *admission) describeFailure(v *finding, id timeline.LeaseID) {

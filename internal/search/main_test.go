@@ -20,6 +20,9 @@ func TestMain(m *testing.M) {
 			if s, ok := findShape(name); ok {
 				return s.factory
 			}
+			if s, ok := kindShapes[name]; ok {
+				return s.factory
+			}
 			entry, _ := catalog.Find(name)
 			return entry.Factory
 		})

@@ -23,7 +23,7 @@ type proof struct {
 	Libraries []string
 	Anomalies []checker.Anomaly
 	Causes    []string
-	// Program is a Node script or a folder of Go.
+	// Program is a Node script, a Java file or a folder of Go.
 	Program string
 	// Story says what happens, and Conditions what it takes.
 	Story, Conditions string
@@ -40,8 +40,11 @@ func (p *proof) covers(l library, k kind) bool {
 
 // Command runs the program from the root of the repository.
 func (p *proof) Command() []string {
-	if path.Ext(p.Program) == ".js" {
+	switch path.Ext(p.Program) {
+	case ".js":
 		return []string{"node", p.Program}
+	case ".java":
+		return []string{"java", "-cp", "adapter/redisson/target/adapter.jar", p.Program}
 	}
 	return []string{"go", "run", "./" + p.Program}
 }

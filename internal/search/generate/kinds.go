@@ -16,7 +16,11 @@ import (
 // worn is how long after trouble the checker expects a lock to have all its room again.
 var worn = span.Span{TTLs: 3.2, Fixed: time.Second}
 
-const lastOneIn = "after A finishes, acquire, release"
+const (
+	lastOneIn = "after A finishes, acquire, release"
+	// together has each of C's copies stay until all have tried, so that their overlap does not hang on a race.
+	together = "poll 0.2ttl, after C acquires, release"
+)
 
 // nesting is a holder that re-enters.
 func nesting(p *rig.Profile) []Script {
@@ -32,6 +36,7 @@ func nesting(p *rig.Profile) []Script {
 	for _, mode := range modes {
 		outer := "acquire" + mode + ", "
 		all = append(all,
+			Script{a: outer + "reenter, reenter, release, release, release"},
 			Script{a: outer + "reenter, work 0.1ttl, release, work 0.15ttl, release", c: rival, focus: calls(nemesis.Release), acquiresAgain: true},
 			Script{a: outer + "work 0.6ttl, reenter, work 0.7ttl, release, release", c: rival},
 			Script{a: outer + "work 1.2ttl, after C acquires, reenter, release, release", c: "after A acquires, poll, after A finishes, release", given: lapse(p)},
@@ -84,7 +89,7 @@ func counting(p *rig.Profile) []Script {
 		{a: "acquire, work 0.1ttl, release", c: "after A acquires, poll 1.5ttl, work 0.7ttl, release", copies: p.Permits + 1, focus: calls(nemesis.Release)},
 		{a: "after C acquires, acquire, work 0.1ttl, release", b: lastOneIn, c: "poll, after B finishes, release", focus: calls(nemesis.Acquire)},
 		// Holders that outlive one another.
-		{a: "acquire, work 0.6ttl, release", b: "after A acquires, sleep 0.5ttl, acquire, after C finishes, release", c: "after B acquires, sleep 0.6ttl, acquire, work 0.2ttl, release"},
+		{a: "acquire, work 0.6ttl, release", b: "after A acquires, sleep 0.5ttl, acquire, after C finishes, release", c: "after B acquires, sleep 0.6ttl, " + together},
 		// Every permit comes back: after any mishap, and while others come and go.
 		{a: "acquire, work 1ms, release", rival: "after A finishes, sleep " + worn.String() + ", " + census, inTurn: true, focus: every, brief: true},
 		{a: "acquire, work 1ms", b: "after fault", traffic: true, c: "after B finishes, " + census, inTurn: true, given: crash},
@@ -100,22 +105,22 @@ func counting(p *rig.Profile) []Script {
 	if p.Waits {
 		all = append(all, Script{a: "after C acquires, wait, work 0.5ttl, release", c: "poll, work 0.2ttl, release, poll, work 0.4ttl, release", focus: calls(nemesis.Acquire)})
 	}
-	const overtaker = "after A acquires, sleep 1.1ttl, poll 0.2ttl, work 0.3ttl, release"
+	const overtaker = "after A acquires, sleep 1.1ttl, " + together
 	if p.Extends {
 		all = append(all, Script{a: "acquire, work 0.6ttl, extend, work 0.8ttl, release", c: overtaker, focus: calls(nemesis.Extend)})
 	}
 	if p.Renews {
-		all = append(all, Script{a: "acquire, work 2ttl, release", c: "after A acquires, sleep 1.5ttl, poll 0.2ttl, work 0.3ttl, release", focus: calls(nemesis.Renew)})
+		all = append(all, Script{a: "acquire, work 2ttl, release", c: "after A acquires, sleep 1.5ttl, " + together, focus: calls(nemesis.Renew)})
 	}
 	if p.SignalsLoss {
 		cutOff := nemesis.Fault{Do: nemesis.Partition, Client: target, Call: nemesis.Work, For: aWhile}
 		all = append(all, Script{a: "acquire, watch " + aWhile.String() + ", release", c: overtaker, given: []nemesis.Fault{cutOff}})
 	}
 	if p.Threads {
-		all = append(all, Script{a: "acquire, after C finishes, release", c: "after A acquires, acquire, work 0.3ttl, release", threads: true})
+		all = append(all, Script{a: "acquire, after C finishes, release", c: "after A acquires, " + together, threads: true})
 	}
 	for _, wrong := range wrongClocks(p, "B") {
-		all = append(all, Script{a: "acquire, after C finishes, release", b: "after A acquires, acquire, after C finishes, release", c: "after B acquires, acquire, work 0.1ttl, release", given: wrong})
+		all = append(all, Script{a: "acquire, after C finishes, release", b: "after A acquires, acquire, after C finishes, release", c: "after B acquires, " + together, given: wrong})
 	}
 	for i := range all {
 		all[i].copies = max(all[i].copies, p.Permits)
@@ -202,7 +207,9 @@ func (s Script) roles(ttl time.Duration) (script workload.Script) {
 				continue
 			}
 			for _, step.Name = range crowd {
-				steps = append(steps, step)
+				if step.Name != name {
+					steps = append(steps, step)
+				}
 			}
 		}
 		if i == 1 && s.traffic {

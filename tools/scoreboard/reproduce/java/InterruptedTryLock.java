@@ -1,0 +1,70 @@
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.redisson.Redisson;
+import org.redisson.api.RLock;
+import org.redisson.api.RedissonClient;
+import org.redisson.client.RedisException;
+import org.redisson.config.Config;
+
+/**
+ * A thread that is interrupted inside Redisson's tryLock() gets an exception, but its request
+ * goes on to take the lock, and the watchdog then renews a lock that nobody will release.
+ */
+public final class InterruptedTryLock {
+    private static final long LEASE_MS = 1000;
+    private static final int LEASES = 5;
+
+    private InterruptedTryLock() { }
+
+    public static void main(String[] args) throws Exception {
+        int port;
+        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            port = free.getLocalPort();
+        }
+        Process server = new ProcessBuilder("redis-server", "--bind", "127.0.0.1", "--port", "" + port, "--save", "").start();
+        Runtime.getRuntime().addShutdownHook(new Thread(server::destroyForcibly));
+        server.inputReader().lines().filter(line -> line.contains("Ready to accept")).findFirst().orElseThrow();
+
+        Config config = new Config().setLockWatchdogTimeout(LEASE_MS);
+        config.useSingleServer().setAddress("redis://127.0.0.1:" + port);
+        RedissonClient redisson = Redisson.create(config);
+        List<RLock> locks = List.of(
+                redisson.getLock("RLock"), redisson.getFencedLock("RFencedLock"), redisson.getReadWriteLock("writeLock").writeLock());
+        boolean reproduced = true;
+        for (RLock lock : locks) {
+            reproduced &= interrupt(lock, port);
+        }
+        Thread.sleep(LEASES * LEASE_MS);
+        for (RLock lock : locks) {
+            boolean stuck = !lock.tryLock();
+            System.out.printf("%d leases later, %s is %s%n", LEASES, lock.getName(), stuck ? "still locked" : "free");
+            reproduced &= stuck;
+        }
+        System.exit(reproduced ? 0 : 1);
+    }
+
+    /** Interrupts a tryLock() while the server is slow, and reports whether it threw. */
+    private static boolean interrupt(RLock lock, int port) throws IOException, InterruptedException {
+        lock.lock();
+        lock.unlock(); // so that nothing is left to load
+        new ProcessBuilder("redis-cli", "-p", "" + port, "CLIENT", "PAUSE", "500").start().waitFor();
+        AtomicBoolean threw = new AtomicBoolean();
+        Thread caller = new Thread(() -> {
+            try {
+                lock.tryLock();
+            } catch (RedisException e) {
+                threw.set(true);
+                System.out.printf("tryLock() of %s is interrupted, and throws%n", lock.getName());
+            }
+        });
+        caller.start();
+        Thread.sleep(100);
+        caller.interrupt();
+        caller.join();
+        Thread.sleep(500);
+        return threw.get();
+    }
+}
