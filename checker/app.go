@@ -105,8 +105,8 @@ func (a *appJudge) checkRepeats(stock int64) {
 	}
 }
 
-// crowd is more requests than any script of a search has.
-const crowd = 8
+// scriptRequests is the most requests that a script of a search may have; more are a crowd.
+const scriptRequests = 8
 
 // reportHarm reports what some requests did. Alone says that there are two, and that no other can have had a part.
 func (a *appJudge) reportHarm(anomaly Anomaly, by []*timeline.Request, alone bool, at timeline.EventID, summary string) {
@@ -114,7 +114,7 @@ func (a *appJudge) reportHarm(anomaly Anomaly, by []*timeline.Request, alone boo
 	if blame == nil && alone {
 		blame = a.explainPair(anomaly, by[0], by[1])
 	}
-	if blame == nil && len(a.requests) > crowd {
+	if blame == nil && len(a.requests) > scriptRequests {
 		blame = mistake(causeInCrowd, none)
 	}
 	if blame == nil {
