@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/lockrig/lockrig/internal/course"
 )
 
 func learnWith(t *testing.T, args ...string) (status exitStatus, stdout, stderr string) {
@@ -21,7 +23,7 @@ func learnWith(t *testing.T, args ...string) (status exitStatus, stdout, stderr 
 func TestLearnListsAndSuggests(t *testing.T) {
 	status, out, _ := learnWith(t, "--list")
 	assert.Equal(t, exitPass, status)
-	assert.Equal(t, 13, strings.Count(out, "\n"))
+	assert.Equal(t, len(course.All()), strings.Count(out, "\n"))
 
 	status, _, complaint := learnWith(t, "redlok")
 	assert.Equal(t, exitSetUp, status)

@@ -79,10 +79,10 @@ func (c *Capture) actionsOn(k *key) []action {
 			continue
 		}
 		a := interpret(group, q, q.form == transaction && watching[q.peer])
-		switch {
-		case a.verb == 0:
+		switch a.verb {
+		case 0:
 			continue
-		case a.verb == look:
+		case look:
 			put(&reads, q.peer, a.op)
 			previous = a.op
 		default:

@@ -18,14 +18,12 @@ type value struct {
 	shape shape
 }
 
-// A shape is what a value looks like.
+// A shape is what a value looks like. One with no shape may well be a token.
 type shape uint8
 
 const (
-	// opaque may well be a token.
-	opaque shape = iota
 	// word is one that programs write when any value will do, such as 1.
-	word
+	word shape = iota + 1
 	timestamp
 	// deadline is a timestamp in the future.
 	deadline

@@ -44,7 +44,7 @@ func (r *appRun) supervise() {
 	sleeps := slices.ContainsFunc(r.buyers, func(b *buyer) bool { return b.sleeping })
 	idle := time.Since(r.lastWork)
 	switch {
-	case r.injector.Busy() || r.Job.RealUntil > r.loop.Now() && r.Faulted(false):
+	case r.injector.Busy() || r.RealUntil > r.loop.Now() && r.Faulted(false):
 	case all(awaits) && time.Since(r.lastTraffic) > r.app.patience && !r.Faulted(false):
 		r.noFaultComing = true
 	case all(awaits) && idle > silentWait*r.app.patience && slices.ContainsFunc(r.buyers, awaits):

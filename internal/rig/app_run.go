@@ -193,7 +193,7 @@ func (r *appRun) Pause(name string) (resume func()) {
 		resumes = append(resumes, link.Pause())
 	}
 	// A signal fails if the process is gone, or on a system where holding its traffic has to do.
-	_ = c.Copy.Pause()
+	_ = c.Pause()
 	return func() {
 		_ = c.Resume()
 		for _, resume := range resumes {

@@ -59,7 +59,7 @@ func (a *appSearch) isOver() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return !a.open && slices.ContainsFunc(a.candidates, func(c *candidate) bool {
-		return a.unaccepted(c) && (c.Fix != "" || len(c.scenario.Faults) == 0) && !(a.wantsSale && c.Anomaly == checker.WrongOwnerDelete)
+		return a.unaccepted(c) && (c.Fix != "" || len(c.scenario.Faults) == 0) && (!a.wantsSale || c.Anomaly != checker.WrongOwnerDelete)
 	})
 }
 
