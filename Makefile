@@ -61,7 +61,7 @@ lint-page:
 	cd internal/report && npm ci --no-audit --no-fund && npm run lint
 
 lint-shell:
-	shellcheck .ci/run scripts/*.sh examples/*.sh
+	shellcheck .ci/run $$(git ls-files '*.sh')
 
 $(GOLANGCI_LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -60,14 +60,18 @@ lint-go:
 	cd go && $(GOLANGCI_LINT) run ./...
 	$(GOLANGCI_LINT) run --build-tags adapters . ../tools/scoreboard/... $(TEMPLATES)/go/...
 
-# The two folders are checked apart because both have an adapter.py.
-PYTHON_CODE := redis-py $(TEMPLATES)/python
-lint-python: lint/.venv/installed redis-py/.venv/linked
-	lint/.venv/bin/ruff check --config lint/ruff.toml $(PYTHON_CODE)
-	lint/.venv/bin/ruff format --check --config lint/ruff.toml $(PYTHON_CODE)
+# The folders' types are checked apart because their files share names.
+PYTHON_CODE := redis-py $(TEMPLATES)/python $(TEMPLATES)/app
+PYTHON_SHOP := ../examples/shop-python
+PYTHON_TESTS := ../e2e/testdata
+lint-python: lint/.venv/installed redis-py/.venv/linked $(PYTHON_SHOP)/.venv/installed
+	lint/.venv/bin/ruff check --config lint/ruff.toml $(PYTHON_CODE) $(PYTHON_SHOP)
+	lint/.venv/bin/ruff check --config lint/ruff.toml --ignore ANN $(PYTHON_TESTS)
+	lint/.venv/bin/ruff format --check --config lint/ruff.toml $(PYTHON_CODE) $(PYTHON_SHOP) $(PYTHON_TESTS)
 	for folder in $(PYTHON_CODE); do \
 		MYPYPATH=$(TEMPLATES)/python lint/.venv/bin/mypy --config-file lint/mypy.ini $$folder || exit; \
 	done
+	lint/.venv/bin/mypy --strict --python-executable $(PYTHON_SHOP)/.venv/bin/python $(PYTHON_SHOP)
 
 lint-node: lint/node_modules/.package-lock.json node/node_modules/.package-lock.json
 	cd .. && adapter/lint/node_modules/.bin/eslint --config adapter/lint/eslint.config.js adapter/node internal/scaffold/templates/node tools/scoreboard/reproduce/node
@@ -76,7 +80,7 @@ lint-node: lint/node_modules/.package-lock.json node/node_modules/.package-lock.
 # The template is compiled against java's libraries, which include its own.
 lint-java: redisson/target/adapter.jar java/target/adapter.jar
 	javac -Xlint:all,-path -Werror -d lint/target/classes -cp 'java/target/dependency/*:redisson/target/dependency/*' \
-		$$(find java/src redisson/src $(TEMPLATES)/java -name '*.java')
+		$$(find java/src redisson/src $(TEMPLATES)/java ../tools/scoreboard/reproduce/java -name '*.java')
 	$(MVN) --file lint checkstyle:check
 
 lint-php:

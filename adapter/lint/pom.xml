@@ -22,6 +22,8 @@
             <directory>${project.basedir}/../redisson/src</directory>
             <directory>${project.basedir}/../java/src</directory>
             <directory>${project.basedir}/../../internal/scaffold/templates/java/src</directory>
+            <directory>${project.basedir}/../../examples/shop-spring/src</directory>
+            <directory>${project.basedir}/../../tools/scoreboard/reproduce/java</directory>
           </sourceDirectories>
         </configuration>
         <dependencies>

@@ -3,14 +3,17 @@
 import math
 import time
 
+import redis
 import redis_lock
-from clients import of_node
+from clients import host_and_port
 from lockrig import Lease, Run, serve
 
 
 class PythonRedisLock:
     def __init__(self, run: Run) -> None:
-        self.redis, self.expire = of_node(run.url), math.ceil(run.ttl_ms / 1000)
+        self.expire = math.ceil(run.ttl_ms / 1000)
+        # A waiter blocks in BLPOP for up to a lease, which must not count as a timeout.
+        self.redis = redis.Redis(*host_and_port(run.url), socket_timeout=self.expire + 5)
         run.ttl_ms = self.expire * 1000
 
     def acquire(self, lease: Lease) -> bool:

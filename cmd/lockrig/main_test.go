@@ -75,7 +75,7 @@ func TestTheExitStatusFollowsTheMildestFindingThatFails(t *testing.T) {
 
 func TestAReplayThatMissesItsFindingSaysSoInItsHeadline(t *testing.T) {
 	saved := filepath.Join(t.TempDir(), "saved.yaml")
-	require.NoError(t, os.WriteFile(saved, []byte("lockrig: 1\nworkload: {script: {A: [acquire, release]}}\nexpect: [wrong-owner-delete]\n"), 0o644))
+	require.NoError(t, os.WriteFile(saved, []byte("lockrig: 1\nworkload: {script: {A: [acquire, release]}}\nexpect: [wrong-owner-delete/violation]\n"), 0o644))
 	_, stdout, _ := call(t, "", "run "+saved+" --engine sim --lock reference")
 	headline, _, _ := strings.Cut(stdout, "\n\n")
 	assert.Contains(t, strings.Join(strings.Fields(headline), " "), "did NOT reproduce the expected wrong-owner-delete")

@@ -28,16 +28,27 @@ class Correct:
         self.watchdogs: dict[str, asyncio.Task[None]] = {}
 
     async def redis(self, *command: object) -> Any:
-        reader, writer = self.idle.pop() if self.idle else await asyncio.open_connection(self.url.hostname, self.url.port)
+        reader, writer = (
+            self.idle.pop()
+            if self.idle
+            else await asyncio.open_connection(self.url.hostname, self.url.port)
+        )
         try:
             words = [str(word).encode() for word in command]
-            writer.write(b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(word), word) for word in words))
+            writer.write(
+                b"*%d\r\n" % len(words)
+                + b"".join(b"$%d\r\n%s\r\n" % (len(word), word) for word in words)
+            )
             line = (await asyncio.wait_for(reader.readline(), 1)).decode()
             kind, rest = line[:1], line[1:-2]
             if kind in ("", "-"):
                 raise OSError(rest or "connection closed")
             if kind == "$":
-                value: object = None if rest == "-1" else (await reader.readexactly(int(rest) + 2))[:-2].decode()
+                value: object = (
+                    None
+                    if rest == "-1"
+                    else (await reader.readexactly(int(rest) + 2))[:-2].decode()
+                )
             else:
                 value = int(rest) if kind == ":" else rest
         except BaseException:
@@ -91,7 +102,11 @@ class SetNXGetSet(Correct):
         if await self.redis("SETNX", lease.name, lease.handle):
             return True
         theirs = await self.redis("GET", lease.name)
-        return bool(theirs) and float(theirs) < now and await self.redis("GETSET", lease.name, lease.handle) in (theirs, None)
+        return (
+            bool(theirs)
+            and float(theirs) < now
+            and await self.redis("GETSET", lease.name, lease.handle) in (theirs, None)
+        )
 
 
 class Renewing(Correct):
@@ -111,7 +126,10 @@ class Renewing(Correct):
             await asyncio.sleep(self.ttl / 4)
             asked = time.monotonic()
             with contextlib.suppress(OSError, asyncio.TimeoutError):
-                if not await asyncio.wait_for(self.redis("EVAL", EXPIRE, 1, lease.name, lease.handle, self.ttl_ms), self.ttl / 4):
+                if not await asyncio.wait_for(
+                    self.redis("EVAL", EXPIRE, 1, lease.name, lease.handle, self.ttl_ms),
+                    self.ttl / 4,
+                ):
                     break
                 until = self.next_deadline(until, asked)
         lease.lost()
@@ -123,7 +141,7 @@ class CreepingWatchdog(Renewing):
 
 
 class FallsBehind(Renewing):
-    """Each renewal adds the time that the watchdog slept, and not the time that the last one took."""
+    """Each renewal adds the time that the watchdog slept, and not what the last one took."""
 
     can: ClassVar[list[str]] = ["renew"]
 

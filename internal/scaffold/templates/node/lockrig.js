@@ -77,7 +77,7 @@ function said(agreed) {
 /**
  * Answers lockrig until the input ends.
  * @param {About} about
- * @param {(run: Run) => Lock | Promise<Lock>} open makes the lock of one run, which all threads share
+ * @param {(run: Run) => (Lock & ThisType<Lock>) | Promise<Lock>} open makes the lock of one run, which all threads share
  */
 function serve({ name, can, permits, pollMs }, open) {
   /** @type {Lock | undefined} */

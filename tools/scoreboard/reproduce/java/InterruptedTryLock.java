@@ -19,6 +19,7 @@ public final class InterruptedTryLock {
 
     private InterruptedTryLock() { }
 
+    /** Exits with status 0 only if every lock was left renewing. */
     public static void main(String[] args) throws Exception {
         int port;
         try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
@@ -32,7 +33,8 @@ public final class InterruptedTryLock {
         config.useSingleServer().setAddress("redis://127.0.0.1:" + port);
         RedissonClient redisson = Redisson.create(config);
         List<RLock> locks = List.of(
-                redisson.getLock("RLock"), redisson.getFencedLock("RFencedLock"), redisson.getReadWriteLock("writeLock").writeLock());
+                redisson.getLock("RLock"), redisson.getFencedLock("RFencedLock"),
+                redisson.getReadWriteLock("writeLock").writeLock());
         boolean reproduced = true;
         for (RLock lock : locks) {
             reproduced &= interrupt(lock, port);

@@ -11,6 +11,7 @@ import org.springframework.context.annotation.Bean;
 /** A ticket shop with Redisson's lock and its stock in PostgreSQL. */
 @SpringBootApplication
 public class Shop {
+  /** Starts one copy of the shop. */
   public static void main(String[] args) {
     SpringApplication.run(Shop.class, args);
   }

@@ -17,12 +17,14 @@ public class Stock {
     this.condition = "conditional-write".equals(guard) ? " AND stock > 0" : "";
   }
 
+  /** Puts an item on sale. */
   public void reset(long item, int stock) {
     db.update(
         "INSERT INTO items (id, stock) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET stock = ?",
         item, stock, stock);
   }
 
+  /** Reads the stock. */
   public int left(long item) {
     return db.queryForObject("SELECT stock FROM items WHERE id = ?", Integer.class, item);
   }
@@ -33,6 +35,7 @@ public class Stock {
     return left(item) > 0 && take(item, order);
   }
 
+  /** Takes one without looking at the stock, unless the write is conditional. */
   @Transactional
   public boolean take(long item, long order) {
     return db.update("UPDATE items SET stock = stock - 1 WHERE id = ?" + condition, item) > 0
