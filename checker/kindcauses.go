@@ -229,7 +229,7 @@ func (j *judge) innerRelease(victim, intruder *timeline.Promise) timeline.EventI
 }
 
 const hintSeveralHolders = `If this lock is meant to have several holders, it has to say so. A semaphore gives "permits":N, in its adapter's answer to init or in ` +
-	`a history's header, or has a Permits method in Go. A reader's acquire says "mode":"shared".`
+	`a history's header; check takes --permits N, and Go a Permits method. A reader's acquire says "mode":"shared".`
 
 // hintKind suggests a declaration where a lock let a second holder in as a matter
 // of course: with no fault, no race, and nothing to show that the first had lost its place.

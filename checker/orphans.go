@@ -105,7 +105,8 @@ func (j *judge) reportOrphan(t *timeline.Ownership, blocked *timeline.Lease, why
 	j.describe(v, t.Key, []timeline.ClientID{blocked.Client, t.Owner}, "A key that %s left behind kept %s from %s until it expired.",
 		j.Name(t.Owner), j.Name(blocked.Client), j.lockName(t.Key))
 	v.cite(l.Reply, l.Release.Reply, blocked.Invoke, blocked.Reply, t.Ended, j.FirstFaultOn(t.Owner, j.At[l.Invoke], t.Safe))
-	if why == causeOrphanedRelease && v.Avoidable == Avoidable {
+	// A release that ended only after the key did cannot stand as its cause.
+	if why == causeOrphanedRelease && (v.Avoidable == Avoidable || l.Release.Reply < t.Ended) {
 		v.cite(t.Made)
 		v.blame(l.Release.Reply)
 	} else {

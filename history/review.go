@@ -31,12 +31,11 @@ func (b *builder) review(h *History, tick time.Duration) (r review) {
 	b.reviewStrays(&r, h.Header.TTL, s.keyed)
 	b.reviewOwners(&r, &s, h.Header)
 	// An application's own log is silent on the lease, where a history without one says that it has none.
-	ordinary := !b.hasHeader && (b.mapping.active() || b.slips.oneLine || b.record.clock.dated || b.options.Unit != 0)
 	switch {
 	case b.options.TTL != nil:
 	case b.slips.headerTTL != "":
 		r.mistake("the header's field %q is not read: give the lease as ttl_ms, or with --ttl", excerpt([]byte(b.slips.headerTTL)))
-	case ordinary && !s.leased:
+	case b.isOrdinary() && !s.leased:
 		r.suspect("nothing says how long a lease lasts: give that with --ttl, as in --ttl 30s, or --ttl never")
 	}
 	if coarse := 100 * time.Millisecond; tick >= coarse {
@@ -45,6 +44,16 @@ func (b *builder) review(h *History, tick time.Duration) (r review) {
 	r.instant = b.slips.timeless || s.calls > 0 && s.instant == s.calls && s.last > s.first
 	return r
 }
+
+// isOrdinary reports whether the log is an application's own, and not a history that was written for lockrig.
+func (b *builder) isOrdinary() bool {
+	return !b.hasHeader && (b.mapping.active() || b.slips.oneLine || b.record.clock.dated || b.options.Unit != 0)
+}
+
+const (
+	noRelease      = "none"
+	nameTheRelease = "name the release as in --verb WORD=release, or if the lock is only ever left to expire, add --verb " + noRelease + "=release"
+)
 
 func (b *builder) reviewWords(r *review, s *survey) {
 	for _, source := range b.mapping.sources {
@@ -55,9 +64,11 @@ func (b *builder) reviewWords(r *review, s *survey) {
 	switch verbs := b.skipped.lockVerbs; {
 	case len(verbs) > 0:
 		r.mistake("some lines seem to be about the lock, but lockrig does not know their verbs: say what each means, or =ignore, as in %s", strings.Join(verbs, " "))
-	case b.skipped.count > 0 && s.releases == 0 && (b.mapping.active() || s.grants > 2):
-		r.suspect("no lock is ever released, but lines were skipped (%s): name the release as in --verb WORD=release, or the others as in --verb '*=ignore'",
-			strings.Join(b.skipped.names, ", "))
+	case s.releases > 0 || b.mapping.verbs[noRelease].f == Release:
+	case b.skipped.count > 0 && (b.mapping.active() || s.grants > 2):
+		r.suspect("no lock is ever released, but lines were skipped (%s): "+nameTheRelease, strings.Join(b.skipped.names, ", "))
+	case b.isOrdinary() && s.grants > 2:
+		r.suspect("no lock is ever released, so each would count as held for its whole lease: " + nameTheRelease)
 	}
 }
 

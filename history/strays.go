@@ -14,7 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// strays are the unknown fields of lock calls that lack a key, a TTL or an outcome, and may have it under that name.
+// strays are the unknown fields of lock calls that lack a key, a TTL, an outcome or an error, and may have it under that name.
 type strays map[strayID]*stray
 
 type strayID struct {
@@ -36,7 +36,10 @@ type stray struct {
 var (
 	keyLike     = regexp.MustCompile(`^(.*\.)?(name|(redis)?key(name)?|(lock|mutex|lease)(name|key)|lock(id)?|mutex|resource(s|name|key|id)?)$`)
 	ttlLike     = regexp.MustCompile(`^(.*\.)?((lock|lease)?ttl.*|lease(time|duration|ms|millis|sec).*|expir(y|e|es|ation)(in)?(ms|millis|s|secs?|seconds)?|px|ex)$`)
-	outcomeLike = regexp.MustCompile(`^(.*\.)?(ok|success(ful)?|result|status|outcome|acquired|granted|locked|got|obtained|level|severity|err|phase|state)$`)
+	outcomeLike = regexp.MustCompile(`^(.*\.)?(ok|success(ful)?|result|status|outcome|acquired|granted|locked|got|obtained|level|severity|phase|state)$`)
+	errorLike   = regexp.MustCompile(`^(.*\.)?((err(or)?|exc(eption)?|failure)s?(\..*|msg|message|code|type|info)?|stack(trace)?|traceback|failed|denied|refused|busy)$`)
+	refusalLike = regexp.MustCompile(`(?i)^false$|fail|busy|denied|refus|reject|already|taken|conflict|err|time.?out|\bnot\b`)
+	emptyLike   = regexp.MustCompile(`^(null|false|0|""|\[\]|"(<nil>|nil|null|None)")$`)
 	dateLike    = regexp.MustCompile(`^"\d{4}-`)
 )
 
@@ -83,9 +86,10 @@ func (b *builder) examine(e *Event, oneLine, assumed bool) {
 	for name, value := range r.otherFields() {
 		folded := fold(name)
 		lacks := [...]bool{
-			fieldKey:  e.Key == "" && e.F == Acquire && (keyLike.MatchString(folded) || (e.Type == Invoke || oneLine && e.Type == OK) && value[0] == '"' && !dateLike.MatchString(value)),
-			fieldTTL:  !r.has(fieldTTL) && !e.HasUntil && ttlLike.MatchString(folded),
-			fieldType: assumed && e.Type == OK && (outcomeLike.MatchString(folded) || value == "true" || value == "false"),
+			fieldKey:   e.Key == "" && e.F == Acquire && (keyLike.MatchString(folded) || (e.Type == Invoke || oneLine && e.Type == OK) && value[0] == '"' && !dateLike.MatchString(value)),
+			fieldTTL:   !r.has(fieldTTL) && !e.HasUntil && ttlLike.MatchString(folded),
+			fieldType:  assumed && e.Type == OK && !errorLike.MatchString(folded) && (outcomeLike.MatchString(folded) || value == "true" || value == "false"),
+			fieldError: assumed && e.Type == OK && errorLike.MatchString(folded) && !emptyLike.MatchString(value),
 		}
 		for wanted, lacking := range lacks {
 			if lacking && !b.mapping.replaced[wanted] {
@@ -134,7 +138,10 @@ func (b *builder) reviewStrays(r *review, ttl time.Duration, keyed bool) {
 		case id.wanted == fieldTTL && b.options.TTL == nil && (s.varies || !states(s.first, ttl)):
 			r.mistake("the call at %s has the field %q, which is not read: if it is the lease add %s, or %s for seconds; or give the lease with --ttl",
 				s.at, name, flag("ttl_ms"), flag("ttl_s"))
-		case id.wanted == fieldType && (s.varies || s.first == "false"):
+		case id.wanted == fieldError:
+			r.mistake("the call at %s has no type, so it would count as a success, but it has the field %q: "+
+				"if that says that it failed add %s, and if every such line is a success, --field error=", s.at, name, flag("error"))
+		case id.wanted == fieldType && (s.varies || refusalLike.MatchString(s.first)):
 			r.mistake("the call at %s has no type, so it would count as a success, but it has the field %q: "+
 				"if that is its outcome add %s, and if every such line is a success, --field type=", s.at, name, flag("type"))
 		}

@@ -59,7 +59,7 @@ const checkWindow = time.Second
 func (c *Capture) actionsOn(k *key) []action {
 	var actions []action
 	var group []*op
-	// By peer: its latest read that no write of its has followed, and whether it watches the key.
+	// By peer: its latest read that no write of its has followed, and, if it watches the key, whether its check is covered by that.
 	var reads map[int32]*op
 	var watching map[int32]bool
 	var previous *op
@@ -75,15 +75,21 @@ func (c *Capture) actionsOn(k *key) []action {
 		}
 		flushes = flushes[passed:]
 		if first.kind == opWatch {
-			put(&watching, q.peer, true)
+			put(&watching, q.peer, reads[q.peer] == nil)
 			continue
 		}
 		a := interpret(group, q, q.form == transaction && watching[q.peer])
+		if q.form == transaction {
+			delete(watching, q.peer)
+		}
 		switch a.verb {
 		case 0:
 			continue
 		case look:
 			put(&reads, q.peer, a.op)
+			if _, watches := watching[q.peer]; watches {
+				watching[q.peer] = true
+			}
 			previous = a.op
 		default:
 			// A pool may send the check and the write on two connections.
@@ -108,8 +114,8 @@ func put[V any](m *map[int32]V, peer int32, v V) {
 // A digest has the ops of one request on one key, by what they do. Each may be nil.
 type digest struct {
 	ifFree, set, expire, remove, add, field, other *op
-	// reads counts those before the first write.
-	reads int
+	// reads counts those before the first write, and blindReads those of them that cannot show whose the key is.
+	reads, blindReads int
 }
 
 func digestOf(group []*op, args []uint64) (d digest) {
@@ -119,6 +125,7 @@ func digestOf(group []*op, args []uint64) (d digest) {
 		case opRead, opFieldRead, opWatch:
 			if !wrote {
 				d.reads++
+				d.blindReads += count(slices.Contains([]string{"EXISTS", "TTL", "PTTL", "TYPE"}, o.name.String()))
 			}
 			if o.kind == opFieldRead && slices.Contains(args, o.value.hash) {
 				d.field = o
@@ -154,6 +161,9 @@ func interpret(group []*op, q *request, watched bool) action {
 	a.guarded = watched || scripted && (d.reads > 0 || group[0].informed)
 	about := func(v verb, o *op) {
 		a.verb, a.op, a.ttl = v, o, o.ttl
+		if (v == release || v == extend) && scripted && d.reads == d.blindReads && d.field == nil && !group[0].informed && !q.severalKeys {
+			a.guarded = false
+		}
 		if d.expire != nil && d.expire.at >= o.at {
 			a.ttl = d.expire.ttl
 		}

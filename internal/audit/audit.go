@@ -35,16 +35,20 @@ func Judge(ctx context.Context, c *Capture, options Options) (result.Result, err
 	locks, seen := []result.Family{}, &result.Seen{Commands: c.commands, From: c.first, To: c.last}
 	var unsafe []checker.Finding
 	var doubtful []*family
+	var unread []string
 	w, ofLocks := c.newScribe(), make([]bool, len(c.requests))
 	for _, f := range families {
 		if ctx.Err() != nil {
 			return result.Result{}, context.Cause(ctx)
 		}
 		s := c.study(f)
-		switch s.nature() {
-		case notALock:
+		switch nature := s.nature(); {
+		case nature != aLock && f.declared:
+			unread = append(unread, f.label()+" was named with --lock, but was not judged: it is never taken in the capture, or is a counter, a set or a list")
 			continue
-		case unclear:
+		case nature == notALock:
+			continue
+		case nature == unclear:
 			doubtful = append(doubtful, f)
 			continue
 		}
@@ -75,7 +79,7 @@ func Judge(ctx context.Context, c *Capture, options Options) (result.Result, err
 		return len(locks) > 0 && first == none || first != none && ofLocks[c.ops[first].request]
 	})
 	r.Locks, r.Seen, r.Notes, r.NotCovered = locks, seen, c.notes, gaps(doubtful)
-	if seen.Grants == 0 {
+	if r.Doubts = append(r.Doubts, unread...); seen.Grants == 0 && unread == nil {
 		r.Doubts = append(r.Doubts, "no lock was seen to be granted, so nothing was shown: record while the lock is in use, or name its keys with --lock")
 	}
 	r.Decide(checker.Limit)

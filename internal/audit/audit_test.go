@@ -169,6 +169,8 @@ func TestFigures(t *testing.T) {
 func TestTheUserMayNameTheLocks(t *testing.T) {
 	text := capture(`0 a SET job:x 1 NX EX 9; 5 w DEL job:x; 6 a SET lock:1 tokenA NX EX 9; 7 a DEL lock:1`)
 	assert.Equal(t, "job:* warning:unchecked-delete", gist(judge(t, text, Options{Locks: []string{"job:*"}, Ignore: []string{"lock*"}})))
+	counter := judge(t, capture(`0 a INCR busy:1; 1 a EXPIRE busy:1 9; 6 a SET lock:1 tokenA NX EX 9; 7 a DELIFEQ lock:1 tokenA`), Options{Locks: []string{"busy:1"}})
+	assert.Equal(t, checker.Inconclusive, counter.Verdict, "the lock that was asked about is not read")
 	c, err := Read(strings.NewReader(text), "capture")
 	require.NoError(t, err)
 	_, err = Judge(context.Background(), c, Options{Locks: []string{"jbo:*"}})

@@ -22,6 +22,9 @@ func commandText(k *key, a *action) string {
 	if words[0] == "SET" && a.op.kind == opSetIfFree {
 		words = append(words, "NX")
 	}
+	if a.op.ttl > 0 {
+		words = append(words, "[TTL "+plain.Duration(a.op.ttl)+"]")
+	}
 	if a.request.form == script {
 		return "EVAL … " + strings.Join(words, " ")
 	}

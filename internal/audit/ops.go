@@ -191,7 +191,7 @@ func (r *reader) record(db int, name string, o op) {
 		return
 	}
 	k.conditional = k.conditional || o.kind == opSetIfFree || o.kind == opSetIfEqual || o.kind == opDeleteIfEqual || o.kind == opWatch ||
-		r.requests[o.request].form == script
+		o.kind == opSet && o.value.shape == word || r.requests[o.request].form == script
 	o.key = id
 	if k.first == none {
 		k.first = int32(len(r.ops))

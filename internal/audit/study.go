@@ -237,6 +237,8 @@ func (s *study) nature() nature {
 		return aLock // only a lock shows a token to be let go
 	case named:
 		return s.natureOfNamed()
+	case s.takes == 0 && s.firstTake.token.shape == word && 2*s.afterRead > writes && 2*s.releasedByTakers > holds && !namesSomethingElse(s.name):
+		return unclear // a flag that is looked for, set and taken away again
 	case s.takes == 0 || s.scriptedTakes > 0 || s.released == 0 || s.rewritten > 0 || namesSomethingElse(s.name):
 		return notALock
 	case 2*s.documents > writes || 2*s.afterRead > writes || s.looks > holds:

@@ -26,6 +26,7 @@ func TestWhatIsNoLock(t *testing.T) {
 		"idempotency keys that failed":   {`0 a SET idempotency:1 req-aaaa NX EX 60; 5 a DEL idempotency:1; 6 a SET idempotency:1 req-bbbb NX EX 60; 9 a DEL idempotency:1`, ""},
 		"events that were handled":       {`0 a SETNX event:1 1; 1 a SETNX event:2 1; 2 a SETNX event:3 1; 3 a DEL event:3; 5000 b SETNX event:1 1`, ""},
 		"a mark on a queued job":         {`0 a SET job:1 jid-aaaa NX EX 60; 5 w DEL job:1; 6 a SET job:1 jid-bbbb NX EX 60; 9 w DEL job:1`, "?job:*"},
+		"a flag for work in hand":        {`0 a EXISTS processing:1; 1 a SETEX processing:1 30 1; 9 a DEL processing:1`, "?processing:*"},
 		"a cache of leases":              {`0 a GET lease:1; 1 a SET lease:1 {"car":1} NX EX 60; 9 a DEL lease:1`, "?lease:*"},
 		"a locked account":               {`0 a GET account:1:lock; 1 a SETEX account:1:lock 900 1; 9 b DEL account:1:lock`, "?account:*:lock"},
 		"a semaphore in a sorted set":    {`0 a EVALSHA s 1 semaphore:db tokenA | ZADD semaphore:db 1 tokenA | PEXPIRE semaphore:db 900`, "?semaphore:db"},
@@ -65,8 +66,12 @@ func TestUnsafePatterns(t *testing.T) {
 		"under any name":              {`0 a SET tickets tokenA NX EX 9; 5 a DEL tickets`, "tickets warning:unchecked-delete"},
 		"a script with no check":      {`0 a SET lock:1 tokenA NX EX 9; 5 a EVALSHA r 1 lock:1 | DEL lock:1`, "lock:* warning:unchecked-delete"},
 		"a transaction with no WATCH": {`0 a SET lock:1 tokenA NX EX 9; 5 a GET lock:1; 6 a MULTI; 6 a DEL lock:1; 6 a EXEC`, "lock:* warning:check-then-delete"},
-		"a check through a pool":      {`0 a1 SET lock:1 tokenA NX EX 9; 3 a2 GET lock:1; 4 a1 EXPIRE lock:1 9; 5 a1 DELIFEQ lock:1 tokenA`, "lock:* warning:check-then-extend"},
-		"a deadline in the value":     {`0 a SETNX lock:1 1800000009; 5 a DEL lock:1`, "lock:* warning:deadline-in-value warning:unchecked-delete"},
+		"a check before its WATCH":    {`0 a SET lock:1 tokenA NX EX 9; 5 a GET lock:1; 5 a WATCH lock:1; 6 a MULTI; 6 a DEL lock:1; 6 a EXEC`, "lock:* warning:check-then-delete"},
+		"a WATCH that has ended":      {`0 a WATCH lock:1; 0 a GET lock:1; 0 a MULTI; 0 a SET lock:1 tokenA EX 9; 0 a EXEC; 5 a GET lock:1; 6 a MULTI; 6 a DEL lock:1; 6 a EXEC`, "lock:* warning:check-then-delete"},
+		"a script that reads no owner": {`0 a SET lock:1 tokenA NX EX 9; 3 a EVALSHA e 1 lock:1 tokenA | PTTL lock:1 | EXPIRE lock:1 9
+			5 a EVALSHA r 1 lock:1 tokenA | EXISTS lock:1 | DEL lock:1`, "lock:* warning:unchecked-delete warning:unchecked-extend"},
+		"a check through a pool":  {`0 a1 SET lock:1 tokenA NX EX 9; 3 a2 GET lock:1; 4 a1 EXPIRE lock:1 9; 5 a1 DELIFEQ lock:1 tokenA`, "lock:* warning:check-then-extend"},
+		"a deadline in the value": {`0 a SETNX lock:1 1800000009; 5 a DEL lock:1`, "lock:* warning:deadline-in-value warning:unchecked-delete"},
 		"a TTL from a refusal": {`0 a DEL lock:1; 1 a MULTI; 1 a SETNX lock:1 tokenA; 1 a EXPIRE lock:1 9; 1 a EXEC
 			2 b MULTI; 2 b SETNX lock:1 tokenB; 2 b EXPIRE lock:1 9; 2 b EXEC; 5 a DELIFEQ lock:1 tokenA`, "lock:* warning:acquire-sets-rival-ttl"},
 		"threads with their host's name": {`0 a1 SET lock:1 web-a NX EX 9; 1 a2 SET lock:1 web-a NX EX 9; 5 a1 DELIFEQ lock:1 web-a; 6 a2 SET lock:1 web-a NX EX 9; 9 a2 DELIFEQ lock:1 web-a`,

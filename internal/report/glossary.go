@@ -32,7 +32,7 @@ var terms = []fact{
 	{"pass", "nothing that counts as a failure was found in the runs that were tried. That is evidence, and not a proof"},
 	{"violation", "a bug: the lock broke its promise. No fault makes a correct lock do this"},
 	{"limit", "real harm that every lock of this design allows, as when work outlasts the lease or a server forgets the key. Apply the remedy, or accept the risk"},
-	{"warning", "a delay or a misleading answer, with nothing unsafe. It is avoidable if a better lock would not show it under the same faults"},
+	{"warning", "a delay, a misleading answer or a risky way of locking that did no harm here. It is avoidable if a better lock would not show it under the same faults"},
 	{"lease", "the time for which a lock is granted, also called its TTL. After it the server frees the lock, whether or not the holder is done"},
 }
 

@@ -110,6 +110,8 @@ type findingView struct {
 	// Class is the severity alone, Command and Script are the guilty ones, and Dir is where Replay works.
 	Class, Command, Script, Dir string
 	Accepted                    bool
+	// ReplayTrigger is set if Replay runs another story than the one that is told.
+	ReplayTrigger string
 	telling
 }
 
@@ -175,7 +177,7 @@ func (b *pageBuilder) group(g group, open bool, dir string) groupView {
 			Frequency: frequencyOf(f), Trigger: plain.Text(f.Trigger), Accepted: f.Accepted,
 			Cause: plain.Text(f.Cause), Fix: plain.Text(f.Fix), Hint: plain.Text(f.Hint),
 			Command: shorten(f.Command, 2*messageWidth), Script: strings.Join(scriptOf(f), "\n"),
-			Replay: plain.Text(replayOf(f)), Dir: plain.Text(dir), Accept: plain.Text(acceptFlag(f)),
+			Replay: plain.Text(replayOf(f)), ReplayTrigger: plain.Text(f.ReplayTrigger), Dir: plain.Text(dir), Accept: plain.Text(acceptFlag(f)),
 		}
 		v.Summary, views = shorten(sentence(f.Summary), 4*messageWidth), append(views, v)
 		b.room -= 700 + len(v.Summary+v.Cause+v.Fix+v.Hint+v.Command+v.Script+v.Replay+v.Dir)

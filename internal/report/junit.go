@@ -131,6 +131,9 @@ func junitCaseOf(r result.Result, f result.Finding, ts traces) junitCase {
 	if f.Replay != "" {
 		p.copyable("Run in", r.Dir)
 	}
+	if f.ReplayTrigger != "" {
+		p.copyable("Trigger", plain.Text(f.ReplayTrigger)+" (the replay is the simplest story of this bug)")
+	}
 	// CI systems follow a case by its name, so it holds nothing that varies between runs.
 	c := junitCase{Name: plain.Text(join(": ", string(f.Anomaly)+"/"+string(f.Severity), f.Trigger, cmp.Or(f.CauseID, f.Cause)))}
 	if f.Avoidable == checker.Avoidable {

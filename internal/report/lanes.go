@@ -72,6 +72,9 @@ func (p *printer) lanes(s *story) {
 	g.draw(min(p.Width-labels-4, widestLanes))
 	p.gap()
 	for i, l := range g.lanes {
+		if l.node > 0 && !slices.ContainsFunc(g.rows[i], func(cell glyph) bool { return cell != blank }) {
+			continue
+		}
 		p.line("  " + cells.FillRight(g.labelWithin(l, labels), labels) + "  " + p.row(g.rows[i]))
 	}
 	if i := slices.IndexFunc(s.steps, func(s step) bool { return s.harm }); i != none {

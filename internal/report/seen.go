@@ -11,10 +11,13 @@ import (
 // grantsIn is what a pass of a recording rests on.
 func grantsIn(s *result.Seen) string {
 	grants := count(s.Grants, "grant") + " of " + count(s.Locks, "lock")
-	if s.Sales > 0 {
-		return grants + " and " + count(s.Sales, "sale")
+	switch {
+	case s.Sales == 0:
+		return grants
+	case s.Grants == 0:
+		return count(s.Sales, "sale")
 	}
-	return grants
+	return grants + " and " + count(s.Sales, "sale")
 }
 
 // seenFacts say what a recording had in it, and where to find each finding there.
@@ -23,7 +26,10 @@ func seenFacts(r result.Result) []fact {
 	if s == nil {
 		return nil
 	}
-	saw := grantsIn(s) + " and " + count(s.Refusals, "refusal")
+	saw := grantsIn(s)
+	if s.Grants+s.Refusals > 0 {
+		saw += " and " + count(s.Refusals, "refusal")
+	}
 	if s.Clients > 0 {
 		saw += ", among " + count(s.Clients, "client")
 	}

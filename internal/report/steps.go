@@ -104,6 +104,8 @@ func (t *trace) tellCall(s *step) {
 		}
 	case e.Type == history.OK:
 		s.words = t.successWords(s.event, s.words)
+	case e.F == history.Release && e.Type == history.Info && e.Error == "" && t.Header.Engine == "":
+		s.words = "releases" // A log seldom says what came of it.
 	case e.F == history.Buy && e.Error == "busy" && len(t.holds) > 0 && !s.essential:
 		s.words = "" // The refusal of its acquire has said so.
 	case e.Type == history.Fail && e.F != history.Buy:

@@ -78,6 +78,8 @@ type Finding struct {
 	Scenario string `json:"scenario,omitempty"`
 	Replay   string `json:"replay,omitempty"`
 	Seed     int64  `json:"seed,omitempty"`
+	// ReplayTrigger is the trigger of that file, if it is another story of the same bug.
+	ReplayTrigger string `json:"replay_trigger,omitempty"`
 	// Counterexample is the text of that file.
 	Counterexample string `json:"-"`
 	// ReplayOn is the engine that shows it.

@@ -28,6 +28,9 @@ func Save(found []result.Finding, dir outdir.Dir, mildest checker.Severity, repl
 		}
 		if first := saved[bug{f.Kind(), f.Accepted}]; first != nil {
 			f.Scenario, f.Replay, f.Counterexample = first.Scenario, first.Replay, first.Counterexample
+			if first.Trigger != f.Trigger {
+				f.ReplayTrigger = first.Trigger
+			}
 			continue
 		}
 		saved[bug{f.Kind(), f.Accepted}] = f

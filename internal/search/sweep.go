@@ -97,8 +97,9 @@ func (s *search) canRun(p *plan, sc scenario.Scenario) bool {
 func (s *search) canDo(p *plan, faults ...nemesis.Fault) bool {
 	for _, f := range faults {
 		if err := p.control.Refuses(f.Do); err != nil {
-			// A topology has faults of its own in place of those that it refuses.
-			if (p.engine == run.Live || s.Engine == run.Sim) && p.base.Topology.Refuses(f.Do) == nil {
+			// A topology has faults of its own in place of those that it refuses, and an undeclared ability is a gap.
+			needs := f.Do.Traits().Needs
+			if (p.engine == run.Live || s.Engine == run.Sim) && p.base.Topology.Refuses(f.Do) == nil && needs != nemesis.NeedsCancel && needs != nemesis.NeedsClock {
 				s.skip(fmt.Sprintf("%s on the %s engine: %v", f.Do, p.engine, err))
 			}
 			return false
@@ -131,7 +132,7 @@ func (s *search) sweep(ctx context.Context, p *plan, nearEnd func()) (bool, erro
 		return err
 	})
 	if n := unfired.Load(); n > 0 {
-		s.skip(fmt.Sprintf("%d of the single faults on the %s engine: the lock did not send that command again", n, p.engine))
+		s.skip(fmt.Sprintf("%d of the single faults on the %s engine, with a lease of %s: the lock did not send that command again", n, p.engine, p.base.TTL))
 		if float64(n) > mostUnfired*float64(len(mine)) {
 			s.doubts[result.Trouble{Text: "too many faults did not fire"}] += int(n)
 		}

@@ -51,11 +51,14 @@ func (r *keyReplay) mayBeOwners(t *Ownership, id EventID, later []EventID) bool 
 
 // changeByAnyThread follows a change and blames nobody for it.
 func (r *keyReplay) changeByAnyThread(t *Ownership, id EventID) {
-	switch d := r.Detail(id); d.Change {
-	case history.Retimed:
+	switch d := r.Detail(id); {
+	case d.Change == history.Retimed && r.adopts(t, id):
+		r.finish(t, id)
+		r.begin(t.nodeKey, id)
+	case d.Change == history.Retimed:
 		r.setTTL(t, id)
 		r.credit(t, id)
-	case history.Overwritten:
+	case d.Change == history.Overwritten:
 		r.takeOver(t, id)
 		r.finish(t, id)
 		r.beginFor(None, None, t.nodeKey, id)
@@ -67,6 +70,20 @@ func (r *keyReplay) changeByAnyThread(t *Ownership, id EventID) {
 		}
 		r.finish(t, id)
 	}
+}
+
+// adopts reports whether a grant went on with a key that no thread held any more.
+// A lock may have one token for its process, and keep its threads apart by a mutex.
+func (r *keyReplay) adopts(t *Ownership, id EventID) bool {
+	d := r.Detail(id)
+	if _, lease := r.Sender(id); d.Call != "acquire" || t.Lease == None || lease == None || lease == t.Lease || !r.Leases[lease].Granted() && !r.senderUnsure(d) {
+		return false
+	}
+	former := &r.Leases[t.Lease]
+	if former.Granted() {
+		return r.Time(former.HoldEnd) <= r.At[id]
+	}
+	return r.Time(former.Reply) <= r.At[id]
 }
 
 // HeldByAnotherThread is the latest time in [from, to] at which another thread of a client's process
