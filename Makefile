@@ -26,7 +26,7 @@ test-adapters: $(GOLANGCI_LINT)
 
 # Small locks in Python that are easy to misjudge. One needs Redis 8: make test-cases SERVER=/opt/redis8/bin/redis-server
 test-cases:
-	LOCKRIG_TEST_REDIS8='$(SERVER)' go test -tags adapters -count=1 -run Awkward ./e2e
+	LOCKRIG_TEST_REDIS8='$(SERVER)' go test -tags adapters -count=1 -run Awkward $(TESTFLAGS) ./e2e
 
 # Small shops with planted mistakes, and both examples on a PostgreSQL of their own: make test-apps TESTFLAGS='-run Python'
 test-apps: examples/shop-python/.venv/installed examples/shop-spring/target/shop.jar

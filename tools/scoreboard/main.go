@@ -1,7 +1,7 @@
 // Command scoreboard verifies real lock libraries and writes docs/scoreboard.md.
 // It runs from the root of the repository, after "make -C adapter setup":
 //
-//	go run ./tools/scoreboard                       every library on each of its node counts
+//	go run ./tools/scoreboard                       every library on each of its node counts and topologies
 //	go run ./tools/scoreboard redis-py redlock5:4   only these; the other results are kept
 //	go run ./tools/scoreboard -page                 only the page, from the kept results
 package main

@@ -2,12 +2,12 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"text/template"
 
@@ -22,21 +22,21 @@ type page []section
 
 type section struct {
 	library
-	// Results has each of the library's node counts, verified or not.
+	// Results has those of the library's targets that have been verified.
 	Results []entry
-	// Rows has each finding once, the gravest first, from the fewest nodes that show it.
+	// Rows has each finding once, the gravest first, from the simplest servers that show it.
 	Rows   []row
 	Proofs []*proof
 }
 
 type entry struct {
-	Nodes  int
-	Record *record
+	target
+	*record
 }
 
 type row struct {
 	Finding finding
-	Nodes   []int
+	Servers []string
 	// File is the counterexample's path, or empty.
 	File string
 }
@@ -50,36 +50,34 @@ func newPage(libraries []library, proofs []*proof) (p page, err error) {
 			if err != nil {
 				return nil, err
 			}
-			s.add(t, r)
+			if r != nil {
+				s.add(t, r)
+			}
 		}
-		gravity := []checker.Severity{checker.Violation, checker.Limit, checker.Warning}
-		slices.SortStableFunc(s.Rows, func(a, b row) int {
-			return slices.Index(gravity, a.Finding.Severity) - slices.Index(gravity, b.Finding.Severity)
-		})
+		slices.SortStableFunc(s.Rows, func(a, b row) int { return cmp.Compare(a.Finding.Severity, b.Finding.Severity) })
 		if err := s.prove(proofs); err != nil {
 			return nil, err
 		}
-		if s.Results[0].Record != nil {
+		if s.Results != nil {
 			p = append(p, s)
 		}
 	}
 	return p, nil
 }
 
+// add leaves out a warning that did not repeat, which may be no more than a stall of the machine.
 func (s *section) add(t target, r *record) {
-	s.Results = append(s.Results, entry{t.nodes, r})
-	if r == nil {
-		return
-	}
+	s.Results = append(s.Results, entry{t, r})
 	for _, f := range r.Findings {
-		at := slices.IndexFunc(s.Rows, func(r row) bool {
-			return r.Finding.kind == f.kind && (f.Severity != checker.Violation || r.Finding.Trigger == f.Trigger)
-		})
+		if f.Counterexample == "" && f.Severity != checker.Violation {
+			continue
+		}
+		at := slices.IndexFunc(s.Rows, func(r row) bool { return r.Finding.kind == f.kind })
 		if at < 0 {
 			at, s.Rows = len(s.Rows), append(s.Rows, row{Finding: f})
 		}
 		known := &s.Rows[at]
-		if known.Nodes = append(known.Nodes, t.nodes); known.File == "" && f.Counterexample != "" {
+		if known.Servers = append(known.Servers, t.Servers()); known.File == "" && f.Counterexample != "" {
 			known.Finding, known.File = f, path.Join(t.dir(), f.Counterexample)
 		}
 	}
@@ -94,9 +92,9 @@ func (s *section) prove(proofs []*proof) error {
 		at := slices.IndexFunc(proofs, func(p *proof) bool { return p.covers(s.library, f.kind) })
 		switch {
 		case at < 0:
-			return fmt.Errorf("%s: %s (%s) is not published until a program in %s reproduces it", s.ID, f.Anomaly, f.Cause, proofsPath)
+			return fmt.Errorf("%s: %s (%s) is not published until a program in %s reproduces it", s.ID, f.Anomaly, f.CauseID, proofsPath)
 		case r.File == "":
-			return fmt.Errorf("%s: %s under %s is not published, since its counterexample did not repeat", s.ID, f.Anomaly, f.Trigger)
+			return fmt.Errorf("%s: %s (%s) is not published, since its counterexample did not repeat", s.ID, f.Anomaly, f.CauseID)
 		case !slices.Contains(s.Proofs, proofs[at]):
 			s.Proofs = append(s.Proofs, proofs[at])
 		}
@@ -112,17 +110,52 @@ func (p page) proofs() (all []*proof) {
 	return all
 }
 
-// Anomalies lists those of one severity that a record has. It leaves out a
-// mild one that did not repeat, which may be no more than a stall of the machine.
-func (r *record) Anomalies(severity checker.Severity) []string {
-	var names []string
-	for _, f := range r.Findings {
-		if f.Severity == severity && (f.Counterexample != "" || severity == checker.Violation) {
-			names = append(names, "`"+string(f.Anomaly)+"`")
+// Limits has each cause of a limit once.
+func (p page) Limits() (causes []string) {
+	for _, s := range p {
+		for _, e := range s.Results {
+			for _, f := range e.Limits {
+				causes = append(causes, f.Cause)
+			}
+		}
+	}
+	slices.Sort(causes)
+	return slices.Compact(causes)
+}
+
+// Anomalies lists the library's own of one severity.
+func (s section) Anomalies(severity checker.Severity) (names []string) {
+	for _, r := range s.Rows {
+		if r.Finding.Severity == severity {
+			names = append(names, "`"+string(r.Finding.Anomaly)+"`")
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// Doubts has the first line of each; the rest quotes an adapter's log.
+func (s section) Doubts() (all []string) {
+	for _, e := range s.Results {
+		for _, doubt := range e.Doubts {
+			doubt, _, _ = strings.Cut(doubt, "\n")
+			all = append(all, "In doubt on "+e.Servers()+": "+doubt+".")
+		}
+	}
+	return all
+}
+
+// AtDefaults says whether the row's finding shows with the library's own lease.
+func (s section) AtDefaults(r row) string {
+	switch shown := r.Finding.AtDefaults; {
+	case s.DefaultTTL == "":
+		return "it has no default lease"
+	case shown == nil:
+		return "not tried"
+	case *shown:
+		return "shows at " + s.DefaultTTL
+	}
+	return "does not show at " + s.DefaultTTL
 }
 
 var version = regexp.MustCompile(`\d+\.\d\S*`)
@@ -146,13 +179,6 @@ func (p page) markdown() ([]byte, error) {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"join": strings.Join,
 		"text": markdownEscapes.Replace,
-		"counts": func(nodes []int) string {
-			words := make([]string, len(nodes))
-			for i, n := range nodes {
-				words[i] = strconv.Itoa(n)
-			}
-			return strings.Join(slices.Compact(words), ", ")
-		},
 	}).Parse(pageTemplate)
 	if err != nil {
 		return nil, err

@@ -49,16 +49,16 @@ func TestChoose(t *testing.T) {
 	libraries := []library{{ID: "one", Nodes: []int{1}}, {ID: "quorum", Nodes: []int{1, 3}}}
 	chosen, err := choose(libraries, []string{"quorum:3", "one"})
 	require.NoError(t, err)
-	assert.Equal(t, []target{{libraries[1], 3}, {libraries[0], 1}}, chosen)
+	assert.Equal(t, []target{{libraries[1], "3"}, {libraries[0], "1"}}, chosen)
 	_, err = choose(libraries, []string{"one:3"})
 	assert.ErrorContains(t, err, "[one:1 quorum:1 quorum:3]")
 }
 
 func TestAViolationIsPublishedOnlyWithItsProof(t *testing.T) {
-	const listed = `[{"libraries": ["mine"], "anomalies": ["double-holder"], "causes": ["a | b"], "program": "proof/main.go"}]`
+	const listed = `[{"libraries": ["mine"], "anomalies": ["double-holder"], "causes": ["mine-only"], "program": "proof/main.go"}]`
 	for name, c := range map[string]struct{ proofs, program, counterexample, refusal string }{
 		"no program":              {"[]", "", "twice.yaml", "is not published until"},
-		"one for another cause":   {strings.Replace(listed, "a | b", "c", 1), "", "twice.yaml", "is not published until"},
+		"one for another cause":   {strings.Replace(listed, "mine-only", "c", 1), "", "twice.yaml", "is not published until"},
 		"one for another library": {strings.Replace(listed, "mine", "yours", 1), "", "twice.yaml", "is not published until"},
 		"no counterexample":       {listed, "", "", "did not repeat"},
 		"a program that fails":    {listed, "panic(0)", "twice.yaml", "did not reproduce"},
@@ -67,7 +67,7 @@ func TestAViolationIsPublishedOnlyWithItsProof(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
 			mine := library{ID: "mine", Name: "Mine", Nodes: []int{1}}
-			found := finding{kind: kind{checker.DoubleHolder, checker.Violation, "a | b"}, Counterexample: c.counterexample}
+			found := finding{kind: kind{checker.DoubleHolder, checker.Violation, "mine-only"}, Cause: "a | b", Counterexample: c.counterexample}
 			require.NoError(t, mine.targets()[0].keep(
 				record{Lock: "mine 1.2", Verdict: checker.Fail, Findings: []finding{found}},
 				map[string][]byte{"twice.yaml": []byte("lockrig: 1\nworkload: {script: {A: [acquire]}}\n")},
@@ -86,7 +86,7 @@ func TestAViolationIsPublishedOnlyWithItsProof(t *testing.T) {
 				return
 			}
 			require.NoError(t, err)
-			assert.Contains(t, string(text), "| `double-holder` (violation) | a \\| b | 1 | no fault |")
+			assert.Contains(t, string(text), "twice.yaml) (violation) | a \\| b | 1 node | no fault |")
 		})
 	}
 }

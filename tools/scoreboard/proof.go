@@ -19,12 +19,13 @@ const (
 // A proof is a program that makes a library misbehave with no help from
 // lockrig. It exits with status 0 only if the misbehaviour happened.
 type proof struct {
-	// Libraries, Anomalies and Causes say which violations it stands for.
+	// Libraries, Anomalies and Causes, by id, say which violations it stands for.
 	Libraries []string
 	Anomalies []checker.Anomaly
 	Causes    []string
-	// Program is a Node script, a Java file or a folder of Go.
-	Program string
+	// Program is a Node script, a folder of Go, or a Java file that needs ClassPath.
+	Program   string
+	ClassPath string `json:"class_path"`
 	// Story says what happens, and Conditions what it takes.
 	Story, Conditions string
 }
@@ -35,7 +36,7 @@ func loadProofs() (proofs []*proof, err error) {
 }
 
 func (p *proof) covers(l library, k kind) bool {
-	return slices.Contains(p.Libraries, l.ID) && slices.Contains(p.Anomalies, k.Anomaly) && slices.Contains(p.Causes, k.Cause)
+	return slices.Contains(p.Libraries, l.ID) && slices.Contains(p.Anomalies, k.Anomaly) && slices.Contains(p.Causes, k.CauseID)
 }
 
 // Command runs the program from the root of the repository.
@@ -44,7 +45,7 @@ func (p *proof) Command() []string {
 	case ".js":
 		return []string{"node", p.Program}
 	case ".java":
-		return []string{"java", "-cp", "adapter/redisson/target/adapter.jar", p.Program}
+		return []string{"java", "-cp", p.ClassPath, p.Program}
 	}
 	return []string{"go", "run", "./" + p.Program}
 }

@@ -15,32 +15,36 @@ const recordFile = "result.json"
 // A record is what is kept of one verify. It has nothing of the machine that made it.
 type record struct {
 	// Lock is the library's name and version, as it reports them.
-	Lock     string          `json:"lock"`
-	Server   string          `json:"server"`
-	Verdict  checker.Verdict `json:"verdict"`
-	Runs     int             `json:"runs"`
-	Shard    string          `json:"shard,omitempty"`
-	Doubts   []string        `json:"doubts,omitempty"`
-	Findings []finding       `json:"findings"`
+	Lock    string          `json:"lock"`
+	Server  string          `json:"server"`
+	TTL     string          `json:"ttl"`
+	Verdict checker.Verdict `json:"verdict"`
+	Runs    int             `json:"runs"`
+	Shard   string          `json:"shard,omitempty"`
+	Doubts  []string        `json:"doubts,omitempty"`
+	// Findings are the library's own: its violations and avoidable warnings.
+	Findings []finding `json:"findings"`
+	Limits   []finding `json:"limits"`
 }
 
 // A kind is what makes two findings the same.
 type kind struct {
 	Anomaly  checker.Anomaly  `json:"anomaly"`
 	Severity checker.Severity `json:"severity"`
-	Cause    string           `json:"cause"`
+	CauseID  string           `json:"cause_id"`
 }
 
-func kindOf(f checker.Finding) kind { return kind{f.Anomaly, f.Severity, f.Cause} }
+func kindOf(f checker.Finding) kind { return kind{f.Anomaly, f.Severity, f.CauseID} }
 
 type finding struct {
 	kind
-	Fix     string `json:"fix,omitempty"`
-	Trigger string `json:"trigger"`
+	Cause string `json:"cause"`
 	// Counterexample is a file beside the record. It is empty if the scenario did not show the finding again.
 	Counterexample string `json:"counterexample,omitempty"`
 	// Simulated says that the counterexample is for the simulator.
 	Simulated bool `json:"simulated,omitempty"`
+	// AtDefaults says whether the counterexample shows it with the library's own lease too, if that was tried.
+	AtDefaults *bool `json:"at_defaults,omitempty"`
 }
 
 // load returns nil if the target has not been verified.
@@ -55,11 +59,6 @@ func (t target) load() (*record, error) {
 
 // keep replaces the target's folder with a record and its counterexamples, given by file name.
 func (t target) keep(r record, files map[string][]byte) error {
-	text, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return err
-	}
-	files[recordFile] = append(text, '\n')
 	if err := errors.Join(os.RemoveAll(t.dir()), os.MkdirAll(t.dir(), 0o755)); err != nil {
 		return err
 	}
@@ -68,5 +67,13 @@ func (t target) keep(r record, files map[string][]byte) error {
 			return err
 		}
 	}
-	return nil
+	return t.save(r)
+}
+
+func (t target) save(r record) error {
+	text, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path.Join(t.dir(), recordFile), append(text, '\n'), 0o644)
 }

@@ -13,13 +13,13 @@ import (
 	"github.com/lockrig/lockrig/checker"
 )
 
-var replayAll = flag.Bool("all", false, "replay every limit and warning, and not only a library's first of each anomaly")
+var times = flag.Int("times", 0, "replay each violation this often, and demand it every time")
 
 func TestCounterexamplesStillShowTheirFindings(t *testing.T) {
 	program, err := buildLockrig(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	v := verifier{lockrig: program}
-	replayed := map[[3]string]bool{}
+	replayed := map[[2]string]bool{}
 	for _, target := range everyTarget(t) {
 		r, err := target.load()
 		require.NoError(t, err)
@@ -27,20 +27,29 @@ func TestCounterexamplesStillShowTheirFindings(t *testing.T) {
 			continue
 		}
 		for _, f := range r.Findings {
-			alike := [3]string{target.ID, string(f.Anomaly), string(f.Severity)}
-			if f.Counterexample == "" || replayed[alike] && f.Severity != checker.Violation && !*replayAll {
+			violation, alike := f.Severity == checker.Violation, [2]string{target.ID, string(f.Anomaly)}
+			if f.Counterexample == "" || !violation && (replayed[alike] || *times > 0) {
 				continue
 			}
 			replayed[alike] = true
 			t.Run(target.String()+"/"+f.Counterexample, func(t *testing.T) {
 				// A violation's window is narrow, so it has the machine to itself.
-				if f.Severity != checker.Violation {
+				if !violation {
 					t.Parallel()
 				}
+				var tries, shown int
 				// A live run may miss, as when a stall ends a lease early.
-				shown, err := v.repeats(t.Context(), target, f, path.Join(target.dir(), f.Counterexample), 5*replayTries)
-				require.NoError(t, err)
-				assert.True(t, shown, "%+v", f.kind)
+				for ; tries < *times || shown == 0 && tries < replayTries; tries++ {
+					res, err := v.replay(t.Context(), target, f, path.Join(target.dir(), f.Counterexample))
+					require.NoError(t, err)
+					if f.isIn(res) {
+						shown++
+					} else if violation && res.Verdict == checker.Pass {
+						assert.NotEmpty(t, res.Missed, "a replay that misses reads as a plain pass")
+					}
+				}
+				t.Logf("shown %d times in %d", shown, tries)
+				assert.Equal(t, max(*times, 1), shown, "%+v", f.kind)
 			})
 		}
 	}

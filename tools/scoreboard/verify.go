@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -45,11 +45,14 @@ func (v verifier) verifyAll(ctx context.Context, targets []target) (err error) {
 			return fmt.Errorf("%s: %w", t, err)
 		}
 	}
-	return nil
+	return v.tryDefaults(ctx, targets)
 }
 
 func (v verifier) verify(ctx context.Context, t target) error {
-	args := []string{"verify", "--nodes", strconv.Itoa(t.nodes), "--out", filepath.Join(v.out, t.ID, strconv.Itoa(t.nodes))}
+	args := []string{"verify", "--nodes", t.servers, "--out", filepath.Join(v.out, t.ID, t.servers)}
+	if t.isTopology() {
+		args[1] = "--topology"
+	}
 	if v.shard != "" {
 		args = append(args, "--shard", v.shard)
 	}
@@ -64,15 +67,28 @@ func (v verifier) verify(ctx context.Context, t target) error {
 		verified.Tried.Elapsed.Round(time.Second), (state.UserTime() + state.SystemTime()).Round(time.Second))
 	r := record{
 		Lock: verified.Lock, Server: verified.Server, Verdict: verified.Verdict, Runs: verified.Runs,
-		Shard: verified.Tried.Shard, Doubts: verified.Doubts, Findings: make([]finding, len(verified.Findings)),
+		Shard: verified.Tried.Shard, Doubts: verified.Doubts, TTL: cmp.Or(verified.TTL, scenario.DefaultTTL).String(),
 	}
 	if builtIn, ok := catalog.Find(t.ID); ok && t.Exec == "" {
 		r.Lock += " " + builtIn.Version
 	}
-	scenarios := make([][]byte, len(verified.Findings))
+	var own []result.Finding
+	seen := map[checker.Kind]bool{}
+	for _, f := range verified.Findings {
+		switch {
+		case seen[f.Kind()]:
+		case f.Severity == checker.Limit:
+			r.Limits = append(r.Limits, finding{kind: kindOf(f.Finding), Cause: f.Cause})
+		case f.Severity == checker.Violation || f.Avoidable == checker.Avoidable:
+			own = append(own, f)
+		}
+		seen[f.Kind()] = true
+	}
+	r.Findings = make([]finding, len(own))
+	scenarios := make([][]byte, len(own))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(replayWidth)
-	for i, f := range verified.Findings {
+	for i, f := range own {
 		group.Go(func() (err error) {
 			r.Findings[i], scenarios[i], err = v.confirm(ctx, t, f)
 			return err
@@ -100,10 +116,7 @@ func (l library) subject() string {
 
 // confirm replays a finding's scenario, and returns its text if that shows the finding again.
 func (v verifier) confirm(ctx context.Context, t target, found result.Finding) (finding, []byte, error) {
-	f := finding{
-		kind: kindOf(found.Finding), Fix: found.Fix, Trigger: found.Trigger,
-		Simulated: strings.HasSuffix(found.Replay, "--engine sim"),
-	}
+	f := finding{kind: kindOf(found.Finding), Cause: found.Cause, Simulated: strings.HasSuffix(found.Replay, "--engine sim")}
 	s, err := scenario.Load(found.Scenario)
 	if err != nil {
 		return f, nil, err
@@ -126,32 +139,34 @@ func (v verifier) confirm(ctx context.Context, t target, found result.Finding) (
 
 // repeats reports whether a scenario shows the finding within so many tries.
 func (v verifier) repeats(ctx context.Context, t target, f finding, file string, tries int) (bool, error) {
-	out, err := os.MkdirTemp("", "scoreboard")
-	if err != nil {
-		return false, err
-	}
-	defer func() { _ = os.RemoveAll(out) }()
 	for range tries {
-		verified, _, err := v.call(ctx, append(t.replayArgs(f, file), "--out", out)...)
-		if err != nil {
-			return false, err
-		}
-		if slices.ContainsFunc(verified.Findings, func(shown result.Finding) bool { return kindOf(shown.Finding) == f.kind }) {
-			return true, nil
+		replayed, err := v.replay(ctx, t, f, file)
+		if err != nil || f.isIn(replayed) {
+			return err == nil, err
 		}
 	}
 	return false, nil
 }
 
-func (l library) replayArgs(f finding, file string) []string {
-	args := []string{"run", file}
-	if l.Exec != "" {
-		args = append(args, "--exec", l.Exec)
+func (f finding) isIn(r result.Result) bool {
+	return slices.ContainsFunc(r.Findings, func(shown result.Finding) bool { return kindOf(shown.Finding) == f.kind })
+}
+
+func (v verifier) replay(ctx context.Context, t target, f finding, file string, flags ...string) (result.Result, error) {
+	out, err := os.MkdirTemp("", "scoreboard")
+	if err != nil {
+		return result.Result{}, err
+	}
+	defer func() { _ = os.RemoveAll(out) }()
+	args := append([]string{"run", file, "--out", out}, flags...)
+	if t.Exec != "" {
+		args = append(args, "--exec", t.Exec)
 	}
 	if f.Simulated {
 		args = append(args, "--engine", "sim")
 	}
-	return args
+	replayed, _, err := v.call(ctx, args...)
+	return replayed, err
 }
 
 // call runs lockrig to a verdict, whichever it is.

@@ -5,7 +5,7 @@ ttl: 250ms
 workload:
   script:
     A: [acquire, work 0.3ttl, release]
-    C: [after fault, poll 2.5ttl, work 0.3ttl, release, after A acquires, poll 0.3ttl, release]
+    C: [after A acquires, after fault, poll 2.5ttl, work 0.3ttl, release]
 faults:
-  - {do: late-request, client: A, call: acquire, until: rival-released}
+  - {do: drop-reply, client: A, call: acquire}
 expect: [orphan/warning]

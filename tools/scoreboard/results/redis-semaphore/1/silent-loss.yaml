@@ -1,5 +1,5 @@
 lockrig: 1
-about: A ran for 1.98s after C was granted "tickets", and was not told of the loss.
+about: A ran for 1.99s after C was granted "tickets", and was not told of the loss.
 nodes: 1
 ttl: 250ms
 workload:

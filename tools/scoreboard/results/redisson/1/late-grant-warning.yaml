@@ -8,4 +8,4 @@ workload:
     C: [after fault, poll 2.5ttl, work 0.3ttl, release, after A acquires, poll 0.3ttl, release]
 faults:
   - {do: hold-reply, client: A, call: acquire, until: rival-granted}
-expect: [late-grant/warning]
+expect: [double-holder/limit]

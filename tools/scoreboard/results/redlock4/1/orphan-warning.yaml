@@ -4,8 +4,8 @@ nodes: 1
 ttl: 250ms
 workload:
   script:
-    A: [acquire, work 0.3ttl, release]
+    A: [wait, work 0.3ttl, release]
     C: [after fault, poll 2.5ttl, work 0.3ttl, release, after A acquires, poll 0.3ttl, release]
 faults:
-  - {do: late-request, client: A, call: acquire, until: rival-released}
+  - {do: hold-reply, client: A, call: acquire, until: rival-granted}
 expect: [orphan/warning]

@@ -4,7 +4,8 @@ nodes: 1
 ttl: 250ms
 workload:
   script:
-    A: [after B acquires, wait, work 1.3ttl, release]
-    B: [acquire, work 1.3ttl, release]
-    C: [after A acquires, poll, release]
-expect: [late-grant/warning]
+    A: [acquire, work 0.3ttl, release]
+    C: [after fault, poll 2.5ttl, work 0.3ttl, release, after A acquires, poll 0.3ttl, release]
+faults:
+  - {do: hold-reply, client: A, call: acquire, until: rival-granted}
+expect: [double-holder/limit]

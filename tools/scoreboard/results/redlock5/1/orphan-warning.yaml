@@ -1,11 +1,11 @@
 lockrig: 1
-about: A key that A left behind kept C from "tickets" until it expired.
+about: A key that A left behind kept A from "tickets" until it expired.
 nodes: 1
 ttl: 250ms
 workload:
   script:
-    A: [acquire, work 0.3ttl, release]
-    C: [after fault, poll 2.5ttl, work 0.3ttl, release, after A acquires, poll 0.3ttl, release]
+    A: [wait, work 0.3ttl, release]
+    C: [after A acquires, after fault, poll 2.5ttl, work 0.3ttl, release]
 faults:
-  - {do: late-request, client: A, call: acquire, until: rival-released}
+  - {do: drop-reply, client: A, call: acquire}
 expect: [orphan/warning]

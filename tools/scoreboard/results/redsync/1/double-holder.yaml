@@ -1,4 +1,4 @@
-lockrig: 1
+lockrig: 2
 about: C was granted "tickets" while A had 246ms of its lease left.
 lock: redsync
 nodes: 1
@@ -9,5 +9,5 @@ workload:
     B: [acquire, work 0.3ttl, release]
     C: [after A acquires, after fault, poll 2.5ttl, release]
 faults:
-  - {do: late-request, client: A, call: acquire, command: 2, until: self-granted}
+  - {do: late-request, client: A, call: acquire, like: script e95083, until: self-granted}
 expect: [double-holder/violation, wrong-owner-delete/violation]

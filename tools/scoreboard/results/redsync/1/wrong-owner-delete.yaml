@@ -1,4 +1,4 @@
-lockrig: 1
+lockrig: 2
 about: A's acquire deleted the key of its own later lease for "tickets".
 lock: redsync
 nodes: 1
@@ -8,5 +8,5 @@ workload:
     A: [after B acquires, wait, release]
     B: [acquire, work 0.3ttl, release]
 faults:
-  - {do: late-request, client: A, call: acquire, command: 2, until: self-granted}
+  - {do: late-request, client: A, call: acquire, like: script e95083, until: self-granted}
 expect: [wrong-owner-delete/violation]
