@@ -179,7 +179,7 @@ func (b *pageBuilder) group(g group, open bool, dir string) groupView {
 			Command: shorten(f.Command, 2*messageWidth), Script: strings.Join(scriptOf(f), "\n"),
 			Replay: plain.Text(replayOf(f)), ReplayTrigger: plain.Text(f.ReplayTrigger), Dir: plain.Text(dir), Accept: plain.Text(acceptFlag(f)),
 		}
-		v.Summary, views = shorten(sentence(f.Summary), 4*messageWidth), append(views, v)
+		v.Summary, views = shorten(summaryOf(f.Finding, nil), 4*messageWidth), append(views, v)
 		b.room -= 700 + len(v.Summary+v.Cause+v.Fix+v.Hint+v.Command+v.Script+v.Replay+v.Dir)
 		if f.History != nil {
 			b.wanted = append(b.wanted, wantedStory{f, &v.telling, i*ranks + g.rank()})

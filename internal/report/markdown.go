@@ -51,7 +51,7 @@ func (m *markdown) result(r result.Result) {
 		if f := g.first(); isTold(r, g) {
 			m.group(g, ts.story(f))
 		} else if !searched(r) && !comparesTTLs(r) {
-			others.WriteString(bullet(literal(titleOf(f)), literal(sentence(f.Summary)+after(" Fix: ", sentence(f.Fix)))))
+			others.WriteString(bullet(literal(titleOf(f)), literal(summaryOf(f.Finding, nil)+after(" Fix: ", sentence(f.Fix)))))
 		}
 	}
 	m.block(after("### Findings that do not fail\n\n", others.String()))

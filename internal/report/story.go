@@ -320,7 +320,17 @@ func summaryOf(f checker.Finding, s *story) string {
 	if s != nil && s.resale {
 		f = *s.finding
 	}
-	return sentence(f.Summary)
+	summary, _ := splitSummary(f)
+	return sentence(summary)
+}
+
+// splitSummary parts a crash's sentence from the log or the stack that follows it.
+func splitSummary(f checker.Finding) (summary string, details []string) {
+	if f.Anomaly != checker.Crash {
+		return f.Summary, nil
+	}
+	summary, rest, _ := strings.Cut(f.Summary, "\n")
+	return summary, plain.Lines(strings.TrimSuffix(rest, "."))
 }
 
 // footnote says that the story is not all that happened.

@@ -219,7 +219,8 @@ func (p *printer) triggers(g group) {
 
 // brief names a finding that does not fail, with its remedy.
 func (p *printer) brief(f result.Finding) {
-	p.hang("  ", 4, noInk, join(": ", titleOf(f), sentence(f.Summary)))
+	p.hang("  ", 4, noInk, join(": ", titleOf(f), summaryOf(f.Finding, nil)))
+	p.details(f)
 	if f.Anomaly == checker.UnsafePattern {
 		p.hang("    ", 4, faint, "Seen: "+f.Command)
 	}
@@ -246,10 +247,16 @@ func (p *printer) explanation(f result.Finding) {
 
 func (p *printer) cause(f result.Finding) {
 	p.field("Why", f.Cause)
+	p.details(f)
 	p.field("Command", shorten(f.Command, 2*messageWidth))
 	p.verbatim("Script", scriptOf(f))
 	p.field("Fix", f.Fix)
 	p.field("Hint", f.Hint)
+}
+
+func (p *printer) details(f result.Finding) {
+	_, lines := splitSummary(f.Finding)
+	p.verbatim("Details", lines)
 }
 
 func (p *printer) steps(s *story) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/result"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // hostile tries a terminal, a page, a script, XML and Markdown at once.
@@ -39,6 +40,27 @@ func hostileResult() result.Result {
 
 func TestStyleForAPipeHasNoColour(t *testing.T) {
 	assert.Equal(t, Style{Width: defaultWidth}, StyleFor(io.Discard))
+}
+
+func TestACrashKeepsTheLinesOfItsLog(t *testing.T) {
+	crash := checker.Finding{Anomaly: checker.Crash, Severity: checker.Warning, Avoidable: checker.Avoidable, Summary: "It hung\n  its log:\n    waiting."}
+	for _, failOn := range []checker.Severity{checker.Warning, checker.Violation} {
+		r := failed(result.Finding{Finding: crash})
+		r.FailOn = failOn
+		shown := text(t, r, Style{})
+		assert.Contains(t, shown, "It hung.\n")
+		assert.Regexp(t, `Details +its log:\n +waiting\n`, shown)
+	}
+}
+
+func TestEveryFaultOfAClientOrAServerHasWords(t *testing.T) {
+	for _, kind := range nemesis.Kinds() {
+		if target := kind.Target(); target == nemesis.OnClient || target == nemesis.OnServer {
+			words := faultWords[string(kind)]
+			assert.NotEmpty(t, words.begins, kind)
+			assert.Equal(t, target == nemesis.OnServer, words.server, kind)
+		}
+	}
 }
 
 func TestColourChangesNothingElse(t *testing.T) {
