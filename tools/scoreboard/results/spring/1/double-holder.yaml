@@ -1,5 +1,5 @@
 lockrig: 1
-about: C was granted "tickets" while A had 491ms of its lease left.
+about: C was granted "tickets" while A had 485ms of its lease left.
 nodes: 1
 ttl: 500ms
 workload:

@@ -1,14 +1,11 @@
-lockrig: 2
-about: C's release of "tickets" succeeded although it had no key.
+lockrig: 1
+about: A's release of "tickets" succeeded although it had no key.
 nodes: 1
 ttl: 500ms
 workload:
   script:
-    A: [acquire, release]
-    B: [after A finishes, poll 1.5ttl, release]
-    C: [after B finishes, poll 6ttl+2.5s, release]
-  threads: true
+    A: [acquire, work 1.2ttl, acquire, release]
+    C: [after fault, poll 2.5ttl, work 0.3ttl, release, after A acquires, poll 0.3ttl, release]
 faults:
-  - {do: error-reply, client: A, call: acquire, optional: true}
-  - {do: error-reply, client: B, call: release, optional: true}
-expect: [false-success/violation]
+  - {do: hold-reply, client: A, call: acquire, nth: 2, until: rival-granted}
+expect: [double-holder/limit]

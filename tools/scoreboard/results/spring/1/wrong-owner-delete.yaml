@@ -4,7 +4,7 @@ nodes: 1
 ttl: 500ms
 workload:
   script:
-    A: [acquire, release, poll, work 0.3ttl, release]
+    A: [acquire, release, poll, release]
 faults:
   - {do: late-request, client: A, call: release, command: 2, until: self-granted}
 expect: [wrong-owner-delete/violation]

@@ -1,0 +1,13 @@
+lockrig: 2
+about: C was granted "tickets" while A had 246ms of its lease left.
+lock: redsync
+nodes: 5
+ttl: 250ms
+workload:
+  script:
+    A: [after B acquires, wait, work 0.3ttl, release]
+    B: [acquire, work 0.3ttl, release]
+    C: [after A acquires, after fault, poll 2.5ttl, release]
+faults:
+  - {do: late-request, client: A, call: acquire, like: script e95083, until: self-granted}
+expect: [double-holder/violation, wrong-owner-delete/violation]
