@@ -56,7 +56,7 @@ func (a *appJudge) checkStock(stock int64) {
 	case sure > stock:
 		slices.SortFunc(sold, func(x, y *timeline.Request) int { return int(x.Reply - y.Reply) })
 		last := sold[stock]
-		a.reportHarm(Oversold, sold[max(stock-1, 0):stock+1], stock == 1, last.Reply,
+		a.reportHarm(Oversold, sold[max(stock-1, 0):stock+1], stock == 1 || stock > 1 && a.cameInTurn(), last.Reply,
 			fmt.Sprintf("%s's buy succeeded after the stock had run out: %d sales from a stock of %d.", a.Name(last.Client), sure, stock))
 	case most > stock && left < -int64(len(soldOut)) && left >= stock-most && !slices.ContainsFunc(unknown, a.wasCutShort):
 		sellers := slices.Concat(sold, unknown)
@@ -67,6 +67,16 @@ func (a *appJudge) checkStock(stock int64) {
 	case most < stock && soldOut == nil && sure > 0 && a.Order(sold[0].Buy) == "":
 		a.doubt("only %d of a stock of %d were sold, so no buy could go beyond it", sure, stock)
 	}
+}
+
+// cameInTurn reports whether each request had finished before the next began.
+func (a *appJudge) cameInTurn() bool {
+	for i := 1; i < len(a.requests); i++ {
+		if a.doneAt(&a.requests[i-1]) >= a.At[a.requests[i].Invoke] {
+			return false
+		}
+	}
+	return true
 }
 
 // wasCutShort reports whether a request may have taken an item and been kept from putting it back.

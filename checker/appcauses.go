@@ -39,13 +39,15 @@ var (
 	causeNotExclusive  = cause{"key-overwritten", "a request wrote the lock's key while a rival held it", fixAtomicSet}
 	causeFailedWrite   = cause{"write-error-ignored", "a buy was answered as sold although one of its requests to a server had failed",
 		"answer sold only once the write is confirmed"}
+	causeStockGrew = cause{"failed-buy-adds-stock", "a buy went on after one of its requests had failed, and the buys after it found more stock than there was",
+		"give an item back only if it is known to have been taken, as a transaction's rollback does"}
 	causeNoLock = cause{"no-lock", "no lock in Redis kept the two requests apart",
 		"read, test and write under one lock in Redis, or in one atomic step of the database"}
 	causeNoOrderCheck = cause{"order-not-checked", "the order was sold again after its first request had finished",
 		"record each order with its sale, and look it up under the lock"}
 	causeSaleUnseen = cause{"sale-not-seen", "a request did not see a sale that had finished before it began", ""}
 	causeUnseen     = cause{"unexplained", "no lease ran out and no key was lost, and the traffic does not show what went wrong", ""}
-	causeInCrowd    = cause{causeUnseen.id, "no lease ran out and no key was lost; a crowd's traffic does not show the mistake, which the scripts of verify --app look for", ""}
+	causeInCrowd    = cause{causeUnseen.id, "no lease ran out and no key was lost; a crowd's traffic is too mixed to show the mistake", ""}
 	causeCopyEnded  = cause{"copy-ended", "a copy of the application hung or ended its process after a fault",
 		"give every request to a server a timeout, and handle the errors of its connection"}
 )
@@ -143,10 +145,14 @@ func (a *appJudge) endOf(hold *timeline.Ownership) time.Duration {
 	return cmp.Or(a.Detail(hold.Ended).Forwarded, hold.Gone)
 }
 
-// byRival reports whether another request surely ended a hold.
+// byRival reports whether another request surely ended a hold. Within one copy the sender
+// is only inferred, so a command with the holder's own token is taken for the holder's.
 func (a *appJudge) byRival(hold *timeline.Ownership) bool {
 	made, ended := a.Detail(hold.First), a.Detail(hold.Ended)
-	return ended.Client != "" && (ended.Copy != made.Copy || ended.Nth > 0 && made.Nth > 0 && ended.Client != made.Client)
+	if ended.Client == "" || ended.Copy != made.Copy {
+		return ended.Client != ""
+	}
+	return ended.Nth > 0 && made.Nth > 0 && ended.Client != made.Client && !a.readTrespass(hold.Ended, hold).sameToken
 }
 
 func (a *appJudge) wasDeletedByRival(hold *timeline.Ownership) bool {
@@ -236,6 +242,11 @@ func (a *appJudge) explainInTurn(anomaly Anomaly, first, second *timeline.Reques
 	}
 	if anomaly == Duplicate {
 		return mistake(causeNoOrderCheck, second.Invoke)
+	}
+	for _, r := range a.requests {
+		if i := slices.IndexFunc(r.Work, a.Failed); i >= 0 && i < len(r.Work)-1 && r.Outcome != timeline.Sold && a.doneAt(&r) < a.At[first.Invoke] {
+			return mistake(causeStockGrew, r.Work[i], r.Invoke, a.FaultOnCommand(r.Work[i]), r.Reply)
+		}
 	}
 	return mistake(causeSaleUnseen, none)
 }

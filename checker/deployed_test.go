@@ -23,6 +23,11 @@ func TestThreads(t *testing.T) {
 	tell(t, []story{
 		{name: "a token in a field", header: threads, lines: tokens + ownSet + "first;" + deletes, want: overlap + wrongDelete, why: causeTokenInField},
 		{name: "one token", header: threads, lines: tokens + ownSet + "second;" + deletes, want: overlap + wrongDelete, why: causeProcessToken},
+		{
+			name: "a clean-up with the holder's token", header: threads, want: wrongDelete, why: causeTokenInField,
+			lines: `A acquire 0-2 ok; key created 1 by=A.acquire.A1 id=1; command 1 by=A.acquire id=1 text=SET,k,first; B acquire 10-14 unknown
+				command 11 by=B.acquire id=2 text=SET,k,second; command 12 by=B.acquire id=3 text=EVALSHA,abcdef0,1,k,first; key deleted 12 by=B.acquire.B1 id=3`,
+		},
 		{name: "a sender that is a guess", header: threads, lines: tokens + deletes + " guessed", want: "double-holder/limit false-success/warning", why: causeOverrun},
 		{name: "one owner", header: threads, lines: aHolds + "B acquire 30-32 ok", want: "double-holder/violation false-success/violation", why: causeOneOwner},
 		{name: "a key that a failed release left", header: threads, lines: aHolds + "A release 20-22 unknown; B acquire 30-32 ok; key retimed 31 by=B.acquire.B1"},

@@ -47,6 +47,9 @@ func (j *judge) whyOverCapacity(intruder *timeline.Promise, holders []timeline.C
 	if found, ok := j.releasedTooMuch(intruder); ok {
 		return found
 	}
+	if intruder.Op == history.Extend {
+		return reason{causeExtendSucceeded, intruder.Reply, j.lastCommandIn(intruder.Call)}
+	}
 	return reason{causeOverCapacity, intruder.Reply, j.lastCommandIn(intruder.Call)}
 }
 

@@ -50,6 +50,10 @@ func TestReadWriteStories(t *testing.T) {
 		{name: "readers together", header: readWrite, lines: readers + "A release 4-5 ok; B release 6-7 ok; C acquire 8-9 ok"},
 		{name: "a writer beside the last reader", header: readWrite, lines: readers + "A release 4-5 ok; C acquire 8-9 ok", want: "double-holder/violation", why: causeOverCapacity},
 		{name: "a reader beside a writer", header: readWrite, lines: "A acquire 0-1 ok; B acquire 2-3 ok mode=shared", want: "double-holder/violation", why: causeOverCapacity},
+		{
+			name: "a reader that extends after a writer has come", header: readWrite, want: "double-holder/violation", why: causeExtendSucceeded,
+			lines: "A acquire 0-1 ok mode=shared; C acquire 110-111 ok; A extend 120-121 ok",
+		},
 		{name: "readers share a token", header: readWrite, lines: "A acquire 0-1 ok mode=shared fence=1; B acquire 2-3 ok mode=shared fence=1"},
 		{
 			name: "a writer becomes a reader", header: history.Header{ReadWrite: true, Reentrant: true},

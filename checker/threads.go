@@ -28,8 +28,12 @@ func (j *judge) whyThreadsMatch(id timeline.EventID, t *timeline.Ownership) caus
 	if lease == none {
 		return causeSharedToken
 	}
-	name := j.Keys[t.Key]
-	sent, asked := j.command(j.CommandOf(id)).tokens(name), j.CommandsIn(j.Leases[lease].Call)
+	name, guilty := j.Keys[t.Key], j.CommandOf(id)
+	sent, asked := j.command(guilty).tokens(name), j.CommandsIn(j.Leases[lease].Call)
+	// An acquire's clean-up may be sent twice, so only its first token is surely its own.
+	if first := slices.IndexFunc(asked, func(id timeline.EventID) bool { return len(j.command(id).tokens(name)) > 0 }); slices.Contains(asked, guilty) {
+		asked = asked[:first+1]
+	}
 	ownToken := func(earlier timeline.EventID) bool {
 		own := j.command(earlier).tokens(name)
 		return len(sent) > 0 && !slices.ContainsFunc(sent, func(token string) bool { return !slices.Contains(own, token) })

@@ -60,16 +60,21 @@ func (j *judge) readTrespass(id timeline.EventID, t *timeline.Ownership) trespas
 // whyForeignWrite says why a command changed a key that was not its call's own.
 func (j *judge) whyForeignWrite(id timeline.EventID, t *timeline.Ownership) cause {
 	p := j.readTrespass(id, t)
-	who, _ := j.Sender(id)
+	who, lease := j.Sender(id)
 	unchecked := p.unconditional && p.check == none
+	// A re-entry has to set the TTL again, as an extend does.
+	takes := p.Call == "acquire" && (p.Change != history.Retimed || lease == none || j.Outer(&j.Leases[lease]) == none)
 	switch {
 	case who == t.Owner && p.Call == "acquire" && !unchecked:
 		return causeEarlierAttempt
 	case who == t.Owner && !unchecked:
 		return causeEarlierLease
-	case p.Call == "acquire" && j.Header.Threads && p.sameToken && !p.unconditional:
+	case takes && j.Header.Threads && p.sameToken && !p.unconditional:
+		if p.Change == history.Deleted {
+			return j.whyThreadsMatch(id, t)
+		}
 		return causeOneOwner
-	case p.Call == "acquire":
+	case takes:
 		return p.whyInAcquire()
 	case j.Header.Threads && p.sameToken && !unchecked:
 		return j.whyThreadsMatch(id, t)

@@ -115,6 +115,9 @@ func TestSavedHistoriesOfAnApplicationKeepTheirCauses(t *testing.T) {
 		require.Equal(t, exitFail, status, stderr)
 		assert.Contains(t, causesIn(t, stdout), cause)
 	}
+	// The holder's release is recorded as that of a neighbour in its copy, who must not be blamed for it.
+	_, stdout, _ := call(t, "", "check --json testdata/format-2/app-write-behind.jsonl")
+	assert.Equal(t, []string{"oversold/violation/unexplained"}, causesIn(t, stdout))
 	s, err := scenario.Load("testdata/format-2/app-scenario.yaml")
 	require.NoError(t, err)
 	assert.Equal(t, 2, s.Version)

@@ -25,6 +25,8 @@ type shop struct {
 	locks, db *redis.Client
 	ways      []string
 	local     sync.Mutex
+	// left is what this copy's last sale of an item left.
+	left sync.Map
 }
 
 func (s *shop) does(way string) bool { return slices.Contains(s.ways, way) }
@@ -173,10 +175,18 @@ func (s *shop) sell(ctx context.Context, item, order string, left int) (int, err
 			return http.StatusOK, err
 		}
 	}
+	if own, known := s.left.Load(item); known && s.does("own-count") {
+		left = own.(int)
+	}
 	if left < 1 {
 		return http.StatusConflict, nil
 	}
 	left64, err := s.db.Decr(ctx, item).Result()
+	if err == nil {
+		s.left.Store(item, int(left64))
+	} else if s.does("refund") {
+		s.db.Incr(ctx, item)
+	}
 	if s.does("conditional") && left64 < 0 {
 		return http.StatusConflict, nil
 	}

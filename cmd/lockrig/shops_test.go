@@ -21,6 +21,8 @@ func TestShopsGetTheirOwnCauses(t *testing.T) {
 		{"release-after-refusal", "oversold/violation/release-after-refusal"},
 		{"release-after-refusal plain-del", "oversold/violation/release-after-refusal"},
 		{"swallow", "oversold/violation/write-error-ignored"},
+		{"refund", "oversold/violation/failed-buy-adds-stock"},
+		{"own-count", "oversold/violation/sale-not-seen"},
 		{"shared-owner", "oversold/violation/shared-owner"},
 		{"get-then-set", "oversold/violation/key-overwritten"},
 		{"orders", "duplicate/violation/order-not-checked"},

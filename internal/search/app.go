@@ -94,7 +94,7 @@ func (a *appSearch) tryEach(ctx context.Context, name string, all []scenario.Sce
 // inTurn has buyers come one after the other, and takes the turns of a buy from that.
 func (a *appSearch) inTurn(ctx context.Context) error {
 	base := a.plan.base
-	all := []scenario.Scenario{generate.InTurn(base, generate.Rival), generate.InTurn(base, generate.Neighbour)}
+	all := []scenario.Scenario{generate.InTurn(base, generate.Rival), generate.InTurn(base, generate.Neighbour), generate.BackAgain(base)}
 	if a.control.App.UniqueOrders {
 		all = append(all, generate.SameOrder(all[0]), generate.SameOrder(all[1]))
 	}

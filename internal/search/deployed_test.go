@@ -87,6 +87,18 @@ func TestCorrectShapesAreNotBlamedBetweenThreads(t *testing.T) {
 	}
 }
 
+func TestACleanUpWithAnotherThreadsTokenIsCaught(t *testing.T) {
+	t.Parallel()
+	l := testLock(t, "cleans-up-as-the-winner")
+	l.Threads = true
+	found := runScripts(t, newRunner(t, ""), l).candidates
+	at := slices.IndexFunc(found, func(c *candidate) bool {
+		return c.Anomaly == checker.WrongOwnerDelete && c.Severity == checker.Violation
+	})
+	require.GreaterOrEqual(t, at, 0)
+	assert.Equal(t, "token-in-shared-field", found[at].CauseID)
+}
+
 func TestShapesThatTrustTheirClockAreBlamedForThat(t *testing.T) {
 	t.Parallel()
 	runner := newRunner(t, "")

@@ -29,6 +29,8 @@ type shaped struct {
 	*redis.Client
 	ttl time.Duration
 	now func() time.Time
+	// winner is the token of the lock object's latest grant.
+	winner *string
 }
 
 type waiting struct{ shaped }
@@ -65,7 +67,7 @@ func (s shape) factory(env lock.Env) (lock.Locker, error) {
 	}
 	options := *env.Nodes[0].Options
 	options.DB += s.db
-	l := shaped{s, redis.NewClient(&options), env.TTL, env.Now}
+	l := shaped{s, redis.NewClient(&options), env.TTL, env.Now, new(string)}
 	if s.wait != nil {
 		return waiting{l}, nil
 	}
@@ -279,6 +281,16 @@ var brokenShapes = map[string]shape{
 		won, err := setIfFree(ctx, a)
 		if err == nil && !won && a.PTTL(ctx, a.key).Val() < 0 {
 			err = a.Set(ctx, a.key, "repaired", a.ttl).Err()
+		}
+		return won, err
+	}},
+	"cleans-up-as-the-winner": {acquire: func(ctx context.Context, a *attempt) (bool, error) {
+		won, err := setIfFree(ctx, a)
+		if won {
+			*a.winner = a.token
+		} else if err != nil && *a.winner != "" {
+			a.token = *a.winner
+			_, _ = deleteIfOwner(ctx, a)
 		}
 		return won, err
 	}},

@@ -81,6 +81,13 @@ func InTurn(base scenario.Scenario, second string, faults ...nemesis.Fault) scen
 	return sale(base, []string{"A: buy", second + ": after A finishes, buy"}, faults...)
 }
 
+// BackAgain has a copy sell again after another has, which shows a stock that it remembers.
+func BackAgain(base scenario.Scenario) scenario.Scenario {
+	sc := sale(base, []string{"A: buy", Rival + ": after A finishes, buy", Neighbour + ": after " + Rival + " finishes, buy"})
+	sc.Workload.Stock = 2
+	return sc
+}
+
 func (s *Shop) during(rival string, faults ...nemesis.Fault) scenario.Scenario {
 	return sale(s.base, []string{"A: buy", rival + ": after fault, buy"}, faults...)
 }
@@ -173,8 +180,13 @@ var outage = span.Span{Fixed: 2 * time.Second}
 func (s *Shop) Errors() (all []scenario.Scenario) {
 	for _, kind := range []nemesis.Kind{nemesis.ErrorReply, nemesis.DropRequest, nemesis.DropReply} {
 		for _, t := range s.turns {
+			roles := []string{"A: buy", Rival + ": after A finishes, buy"}
+			// Work that fails may be undone twice, or undone without being done, and only a third buyer can take that item.
+			if !t.aboutLock {
+				roles = append(roles, third+": after "+Rival+" finishes, buy")
+			}
 			if kind != nemesis.ErrorReply || t.refusable {
-				all = append(all, InTurn(s.base, Rival, t.fault(kind, target, "")))
+				all = append(all, sale(s.base, roles, t.fault(kind, target, "")))
 			}
 		}
 	}

@@ -39,6 +39,12 @@ func skewed(p *rig.Profile) []Script {
 		{a: "acquire, work 1ms", given: []nemesis.Fault{ahead(target, ""), {Do: nemesis.Crash, Client: target, Call: nemesis.Work}}},
 		{a: "acquire, release", c: "after faults, sleep 0.1ttl, poll, after A finishes, release", given: []nemesis.Fault{slowGrant, behind(nemesis.Acquire)}},
 	}
+	if p.Extends && !p.Renews {
+		all = append(all, Script{
+			a: "acquire, work 0.6ttl, extend, after C finishes, release", c: "after A acquires, poll 1.2ttl, release",
+			given: []nemesis.Fault{behind(nemesis.Work)},
+		})
+	}
 	if p.SignalsLoss {
 		all = append(all, Script{
 			a: "acquire, watch " + aWhile.String() + ", release", c: "after faults, poll, release",

@@ -43,11 +43,16 @@ func sharing(p *rig.Profile) []Script {
 		const waiter = "wait, work 0.05ttl, release"
 		all = append(all, Script{a: waiter, b: waiter, c: waiter})
 	}
+	failures := []nemesis.Kind{nemesis.ErrorReply, nemesis.DropReply}
 	if p.Cancels {
-		all = append(all, afterFailing(nemesis.Cancel), Script{
+		all, failures = append(all, afterFailing(nemesis.Cancel)), append(failures, nemesis.Cancel)
+	}
+	// The clean-up of an acquire that fails must leave the holder's key alone.
+	for _, kind := range failures {
+		all = append(all, Script{
 			a: "after C acquires, acquire, release", b: last, c: "acquire, after B finishes, release",
-			// A lock that keeps threads apart by itself sends nothing to cancel.
-			given: []nemesis.Fault{{Do: nemesis.Cancel, Client: target, Call: nemesis.Acquire, Optional: true}},
+			// A lock that keeps threads apart by itself sends nothing that could fail.
+			given: []nemesis.Fault{{Do: kind, Client: target, Call: nemesis.Acquire, Optional: true}},
 		})
 	}
 	for i := range all {
