@@ -87,6 +87,10 @@ func Scripts(p *rig.Profile, nodes int) []Script {
 			Script{a: "acquire, extend, work 0.1ttl", given: atWork(nemesis.Crash)},
 		)
 	}
+	if p.Cancels {
+		// With no rival, the request of a cancelled call is sure to find the lock free.
+		all = append(all, Script{a: "acquire, release", given: []nemesis.Fault{{Do: nemesis.Cancel, Client: target, Call: nemesis.Acquire}}})
+	}
 	all = slices.Concat(all, holding(p), overrunning(p), selling(p), losing(), []Script{refusedThenFree()}, sharing(p), skewed(p), nesting(p), reading(p))
 	if nodes >= 3 {
 		minority := firstNodes(nodes - majority(nodes))

@@ -1,0 +1,12 @@
+lockrig: 2
+about: A was granted "tickets" after its lease had run out.
+topology: cluster
+nodes: 1
+ttl: 250ms
+workload:
+  script:
+    A: [acquire, work 1.6ttl, release]
+    C: [after A acquires, after fault, poll 2.5ttl, work 0.3ttl, release]
+faults:
+  - {do: hold-reply, client: A, call: acquire, until: expired}
+expect: [double-holder/limit]
