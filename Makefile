@@ -5,7 +5,7 @@ APIDIFF := $(CURDIR)/bin/apidiff
 # TESTFLAGS go to go test, as in: make test TESTFLAGS=-race
 TESTFLAGS ?=
 
-.PHONY: build test test-live test-adapters test-apps test-cases test-install check-api lint lint-go lint-page lint-shell
+.PHONY: build test test-race test-live test-adapters test-apps test-cases test-install check-api lint lint-go lint-page lint-shell
 .PHONY: recordings topologies golden bench soak repeat mutants scoreboard readme dist compose-up compose-verify compose-down
 
 build:
@@ -15,6 +15,11 @@ build:
 test:
 	go test $(TESTFLAGS) ./...
 	go -C examples/ownlock test $(TESTFLAGS) ./...
+
+# The packages whose goroutines share state. The race detector needs a C compiler.
+test-race:
+	CGO_ENABLED=1 go test -race -vet=off $(TESTFLAGS) ./adapter ./lock/... ./locktest ./internal/engine/... ./internal/process \
+		./internal/redis/embedded ./internal/rig/... ./internal/run ./internal/search/... ./internal/subject/...
 
 # The tests that meet a real server, on another than the one on PATH: make test-live SERVER=/opt/valkey/bin/valkey-server
 test-live:

@@ -41,7 +41,7 @@ func TestThreadsAndClocksAreListedExactlyWhenTheyWereNotTried(t *testing.T) {
 		want           []string
 	}{
 		{"reference", true, true, nil},
-		{"reference", false, false, []string{"threads", "cancel", "clock"}},
+		{"reference", false, false, []string{"threads", "clock"}},
 		// It never reads Env.Now, so moving that clock would show nothing.
 		{"redislock", true, true, []string{"clock"}},
 	} {
