@@ -37,7 +37,14 @@ func (r *rig) AwaitLanding(client string) {
 		go func() {
 			// Another fault may still hold a request, or hold this one up.
 			r.within(r.Scenario.TTL/10, r.tap.Quiet)
-			r.loop.Do(resume)
+			// The witness may trail the reply, and the history has to show the change before the next step.
+			r.loop.Do(func() {
+				if r.closed {
+					resume()
+					return
+				}
+				r.loop.Queue(func() error { return r.sync(r.everyNode()) }, func(error) { resume() })
+			})
 		}()
 	})
 }
