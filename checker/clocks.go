@@ -89,6 +89,17 @@ func (j *judge) stepBehind(v *finding) *timeline.Fault {
 	return nil
 }
 
+// clockMovedDuring reports whether a client's clock was set during its call. The deadline that
+// it stated is then recorded as early as either clock allows, and may only seem to have passed.
+func (j *judge) clockMovedDuring(c *timeline.Promise) bool {
+	for f := range j.FaultsDuring(j.At[c.Invoke], c.By) {
+		if f.Effect == nemesis.MovesClock && j.Reaches(f.Client, c.Owner) {
+			return true
+		}
+	}
+	return false
+}
+
 // weighOffsets says how wrong the clocks of a violation's clients were, and blames them if the commands bear that out.
 func (j *judge) weighOffsets(v *finding) {
 	offsets := map[string]time.Duration{}

@@ -58,6 +58,10 @@ func TestClientClocks(t *testing.T) {
 			name: "a step during the hold", header: clocks, lines: "fault client-clock 20-21 client=B offset=200;" + takeOver,
 			want: "double-holder/limit wrong-owner-delete/limit", why: causeClockStepped,
 		},
+		{
+			name: "a deadline that a step only makes look past", header: clocks,
+			lines: "A acquire 10-70 ok until=5; key created 11 by=A.acquire.A1; fault client-clock 20-21 client=A offset=-200; A release 71-72 ok; key deleted 72 by=A.release.A1",
+		},
 		{name: "an absolute expiry", header: clocks, lines: "fault client-clock 0-1 client=A offset=-90;" + expires, want: "double-holder/violation", why: causeAbsoluteExpiry},
 	})
 	found := Check(t.Context(), steady.history(), Budget{}).Findings

@@ -15,7 +15,7 @@ func (j *judge) judgeLateGrant(c *timeline.Promise) {
 		expiry = j.ExpiryOf(c)
 	}
 	over := j.Time(expiry)
-	if reply.HasUntil && reply.Until <= reply.Time && !j.isFresh(c) {
+	if reply.HasUntil && reply.Until <= reply.Time && !j.isFresh(c) && !j.clockMovedDuring(c) {
 		over = min(over, reply.Until)
 	}
 	if over == forever {
