@@ -36,6 +36,11 @@ func TestThreads(t *testing.T) {
 		{name: "a renewal during another thread's call", header: renewingThreads, lines: refused},
 		{name: "the same from a lock that was not seen to renew", header: threads, lines: refused},
 		{name: "a key that either may have made", header: threads, lines: "A acquire 0-2 ok; B acquire 0-3 no; key created 1 by=B.acquire.B1 guessed"},
+		{
+			name: "a key that is lost after an unknown thread wrote it", header: threads, want: "double-holder/limit", why: causeEvicted,
+			lines: `A acquire 0-2 ok; key created 1 by=B.acquire.B0 guessed; key overwritten 5 by=A.acquire.A1 guessed
+				fault evict 20-21 node=1; key forgotten 20.5; B acquire 30-32 ok; key created 31 by=B.acquire.B1; A release 40-41 no`,
+		},
 		{name: "kept out by a thread that holds", header: threads, lines: keptOut + "A release 1500-1501 no"},
 		{name: "kept out after it has left", header: threads, lines: keptOut + "A release 102-103 no", want: "unavailable/violation", why: causeRefusesFreeLock},
 		{name: "a pause stops every thread", header: renewingThreads, lines: bFollows + "A release 150-152 no; fault pause 10-105 client=B", want: "double-holder/limit", why: causeOverrun},

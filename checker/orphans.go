@@ -62,7 +62,8 @@ func (j *judge) outOfReach(t *timeline.Ownership) bool {
 	l, made := j.Outermost(&j.Leases[t.Lease]), j.Detail(t.Made)
 	call, from := l.Call, made.Sent
 	if _, why := j.orphaned(t); why != causeOrphanedAcquire {
-		call, from = l.Release, j.Events[l.Release.Invoke].Time
+		// The key may be that of an inner hold, whose own release came first.
+		call, from = l.Release, min(j.At[l.Release.Invoke], j.Time(j.Leases[t.Lease].Release.Invoke))
 	}
 	to := min(j.At[call.Reply], t.Safe)
 	if made.Forwarded >= j.Events[call.Reply].Time && made.Forwarded > made.Sent || j.wasStopped(t.Owner, from, to) {
@@ -117,12 +118,21 @@ func (j *judge) reportOrphan(t *timeline.Ownership, blocked *timeline.Lease, why
 // whyReleaseLeft says why a release that nothing hindered did not remove its key.
 func (j *judge) whyReleaseLeft(release timeline.Call) cause {
 	switch {
-	case j.endsInNoScript(release):
+	case j.endsInNoScript(release) && !j.wasCancelled(release):
 		return causeNoScript
 	case j.Events[release.Reply].Type == history.OK:
 		return causeIdleRelease
 	}
 	return causeOrphanedRelease
+}
+
+func (j *judge) wasCancelled(c timeline.Call) bool {
+	for f := range j.FaultsOn(j.ClientNamed(j.Events[c.Invoke].Process), j.At[c.Invoke], j.Time(c.Reply)) {
+		if f.Fault == string(nemesis.Cancel) {
+			return true
+		}
+	}
+	return false
 }
 
 // wasResent reports whether a call went on after a command that reached the server and was not answered.

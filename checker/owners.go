@@ -120,11 +120,15 @@ func (j *judge) takesOver(t *timeline.Ownership, id timeline.EventID) bool {
 		return false
 	}
 	l := &j.Leases[t.Lease]
+	ttl := j.TTL(l)
+	// Nobody holds a key that a stray request made, and its deadline may date from the start of the call.
+	if !l.Granted() || l.Release.Reply != none && l.Release.Reply < t.Made {
+		return ttl > 0 && j.At[id] >= timeline.After(j.At[l.Invoke], ttl)-timeline.Rounding
+	}
 	if l.Promise != none {
 		if stated := &j.Events[j.Promises[l.Promise].Reply]; stated.HasUntil {
 			return j.At[id] >= stated.Until
 		}
 	}
-	ttl := j.TTL(l)
 	return ttl > 0 && j.At[id] >= timeline.After(j.AskedAt(t.Set), ttl)-timeline.Rounding
 }

@@ -134,7 +134,7 @@ func drawer(t *testing.T, runner *run.Runner, name string, engine run.Engine) fu
 		rng, seed := s.random(i), *soakSeed+int64(i)
 		mix := []nemesis.Kind{kinds[rng.IntN(len(kinds))], kinds[rng.IntN(len(kinds))], kinds[rng.IntN(len(kinds))]}
 		sc := p.singles[rng.IntN(len(p.singles))]
-		if rng.IntN(8) == 0 {
+		if rng.IntN(8) == 0 && len(deployed) > 0 {
 			sc = deployed[rng.IntN(len(deployed))]
 		}
 		switch sc.Seed, sc.Faults = seed, slices.Clone(sc.Faults); rng.IntN(3) {

@@ -27,6 +27,8 @@ type Ownership struct {
 	// the grants that did so inside an unreleased one.
 	Rewritten bool
 	nested    int32
+	// continues is the ownership that an unknown thread wrote over to begin this one, and whose holder may still be there.
+	continues *Ownership
 	// Joined says that a rival's acquire queued in it.
 	Joined bool
 	// Loss is the first server fault that took it or may have, or nil.

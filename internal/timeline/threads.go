@@ -62,6 +62,7 @@ func (r *keyReplay) changeByAnyThread(t *Ownership, id EventID) {
 		r.takeOver(t, id)
 		r.finish(t, id)
 		r.beginFor(None, None, t.nodeKey, id)
+		r.live[t.nodeKey].continues = t
 	default:
 		if t.Lease != None {
 			if r.cleanUp(t.Lease, d); r.Leases[t.Lease].Lost != None {

@@ -182,7 +182,9 @@ func (r *keyReplay) lose(t *Ownership, id EventID, left time.Duration) {
 	if f := r.DataLoss(t.Node, t.From, r.At[id]); f != nil {
 		lost.at, lost.Fault = f.Start, f.Event
 	}
-	t.Loss = cmp.Or(t.Loss, &lost)
+	for same := t; same != nil && same.Loss == nil; same = same.continues {
+		same.Loss = &lost
+	}
 	t.Safe = min(t.Safe, After(lost.at, max(left-Rounding, 0)))
 }
 

@@ -82,8 +82,6 @@ func (l locker) TryAcquire(ctx context.Context, name string) (lock.Lease, error)
 		return held, nil
 	}
 	if !errors.Is(err, lock.ErrBusy) && !l.design.NoCleanUp {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.ttl/2)
-		defer cancel()
 		_ = held.Release(ctx) // or else it expires
 	}
 	return nil, err
@@ -138,7 +136,10 @@ func (l *lease) Extend(ctx context.Context) error {
 	return l.prolong(ctx, l.design.Extend, lock.ErrNotHeld)
 }
 
+// Release goes on although its caller gives up, since a hold that it leaves keeps others out.
 func (l *lease) Release(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.TTL/2)
+	defer cancel()
 	released, err := l.design.Release(ctx, l.Attempt)
 	if err == nil && !released {
 		return lock.ErrNotHeld

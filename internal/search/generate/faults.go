@@ -103,6 +103,8 @@ func rivals(f nemesis.Fault) []string {
 	switch {
 	case f.Until == nemesis.RivalGranted || f.Until == nemesis.RivalReleased:
 		return []string{inTheGap}
+	case f.Call == nemesis.Release && f.Until == nemesis.SelfGranted:
+		return []string{afterNextGrant}
 	case f.Call != nemesis.Acquire || f.Do.Lasts() || f.Do == nemesis.Crash || f.Do.Target() == nemesis.OnServer:
 		return []string{afterwards}
 	}

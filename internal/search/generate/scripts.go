@@ -50,6 +50,8 @@ type Script struct {
 const (
 	inTheGap   = "after fault, poll 2.5ttl, work 0.3ttl, release, after A acquires, poll 0.3ttl, release"
 	afterwards = "after A acquires, after fault, poll 2.5ttl, work 0.3ttl, release"
+	// afterNextGrant keeps the rival from racing a target that releases and acquires again.
+	afterNextGrant = "after A acquires, after A acquires, poll 2.5ttl, work 0.3ttl, release"
 )
 
 // aWhile is long enough to show a lock unavailable, or a loss not signalled.

@@ -5,7 +5,7 @@ ttl: 600ms
 workload:
   script:
     A: [acquire, work 0.3ttl, release]
-    C: [after fault, poll 2.5ttl, work 0.3ttl, release, after A acquires, poll 0.3ttl, release]
+    C: [after A acquires, after fault, poll 2.5ttl, work 0.3ttl, release]
 faults:
-  - {do: hold-reply, client: A, call: acquire, until: rival-granted}
+  - {do: hold-reply, client: A, call: acquire, until: expired}
 expect: [double-holder/limit]

@@ -1,0 +1,10 @@
+lockrig: 1
+about: probe could not acquire "tickets" for writing 2.36s after A had gone, although nobody held it.
+nodes: 1
+ttl: 600ms
+workload:
+  script:
+    A: [acquire, release]
+faults:
+  - {do: cancel, client: A, call: acquire}
+expect: [never-freed/violation]
