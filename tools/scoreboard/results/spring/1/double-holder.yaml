@@ -1,11 +1,11 @@
 lockrig: 1
-about: C was granted "tickets" while A had 485ms of its lease left.
+about: C was granted "tickets" while A had 495ms of its lease left.
 nodes: 1
 ttl: 500ms
 workload:
   script:
     A: [acquire, release, poll, work 0.3ttl, release]
-    C: [after A acquires, after fault, poll 2.5ttl, release]
+    C: [after A acquires, after A acquires, poll 2.5ttl, release]
 faults:
   - {do: late-request, client: A, call: release, command: 2, until: self-granted}
 expect: [double-holder/violation, wrong-owner-delete/violation]
