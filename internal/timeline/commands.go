@@ -85,15 +85,26 @@ func (tl *Timeline) CommandsBefore(command EventID, n int) (found []EventID) {
 	return found
 }
 
-// AskedAt is when a lock first asked for a change. A client that resends a command keeps its arguments.
+// AskedAt is the earliest that a lock can have fixed the arguments of a change: when its call began, or
+// when the call last had an answer. It may have dialled or resent since, and a resend keeps its arguments.
 func (tl *Timeline) AskedAt(change EventID) time.Duration {
-	asked := tl.Detail(change).Sent
-	if command := tl.CommandOf(change); command != None {
-		for _, earlier := range tl.CommandsBefore(command, maxResends) {
-			if tl.Events[earlier].Type == history.OK && tl.Detail(earlier).Position > 0 {
-				break
+	d := tl.Detail(change)
+	asked, command := d.Sent, tl.CommandOf(change)
+	if command == None {
+		return asked
+	}
+	for _, earlier := range tl.CommandsBefore(command, maxResends) {
+		if tl.Events[earlier].Type == history.OK && tl.Detail(earlier).Position > 0 {
+			return min(asked, tl.At[earlier])
+		}
+		asked = tl.Detail(earlier).Sent
+	}
+	for id := change; id >= 0; id-- {
+		if e := &tl.Events[id]; e.Type == history.Invoke && e.Process == d.Client && e.Time <= d.Sent {
+			if e.F.String() == d.Call {
+				return min(asked, tl.At[id])
 			}
-			asked = tl.Detail(earlier).Sent
+			break
 		}
 	}
 	return asked
