@@ -34,12 +34,12 @@ func goldenCommands() map[string]string {
 		}
 		commands["storm/"+name] = "run stormy-network --lock " + l.Name
 		// With a budget the sweep does not end early, at a point that depends on the machine.
-		commands["verify/"+name] = "verify " + l.Name + " --ttl 250ms --budget 10m"
+		commands["verify/"+name] = "verify " + l.Name + " --ttl 250ms --budget 2m"
 		if l.Quorum {
 			commands["verify/"+name] += " --nodes 3 --shard 1/8"
 		}
 		if l.Kind != "" {
-			commands["verify/"+name] += " --shard 1/8"
+			commands["verify/"+name] += " --shard 1/4"
 		}
 	}
 	return commands
@@ -93,6 +93,7 @@ func TestTheSimulatorGivesItsGoldenResults(t *testing.T) {
 			_, stdout, stderr := call(t, "", line+" --engine sim --json")
 			var got map[string]any
 			require.NoError(t, json.Unmarshal([]byte(stdout), &got), stderr)
+			require.False(t, strings.Contains(stdout, `"pairs"`), "this shard has no violation, so the search went on until its budget was spent")
 			steady(got)
 
 			path := filepath.Join("testdata", "golden", name+".json")
