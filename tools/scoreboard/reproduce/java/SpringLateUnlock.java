@@ -45,7 +45,8 @@ public final class SpringLateUnlock {
         DELIVER.complete(null);
         ANSWERED.join();
         boolean twoHolders = keptOut && b.tryLock();
-        System.out.println("A locks again for 60 s, and the first unlock arrives. B " + (twoHolders ? "locks too" : "is kept out"));
+        String outcome = twoHolders ? "locks too" : "is kept out";
+        System.out.println("A locks again for 60 s, and the first unlock arrives. B " + outcome);
         System.exit(twoHolders ? 0 : 1);
     }
 
