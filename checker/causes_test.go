@@ -61,6 +61,8 @@ func TestACauseNeedsItsEvidence(t *testing.T) {
 }
 
 func TestAvoidableWarnings(t *testing.T) {
+	const awaited = `A acquire 0-106 ok; key created 1 by=A.acquire.A1 id=1; B acquire 20-21 no; key expired 101
+		key created 105 by=A.acquire.A1 id=2; A release 110-112 ok; key deleted 111 by=A.release.A1;`
 	const (
 		orphan  = "orphan/warning"
 		late    = "late-grant/warning"
@@ -76,6 +78,8 @@ func TestAvoidableWarnings(t *testing.T) {
 			name: "a request that came after its call", header: witnessed, want: orphan, why: causeOrphanedAcquire, avoidable: Unavoidable,
 			lines: "A acquire 0-3 info; key created 5 by=A.acquire.A1 sent=1;" + blocks,
 		},
+		{name: "an answer given up on in time", header: witnessed, lines: awaited + "command 50 info by=A.acquire.A1 id=1 sent=1", want: orphan, why: causeOrphanedAcquire, avoidable: Avoidable},
+		{name: "and at the key's end", header: witnessed, lines: awaited + "command 97 info by=A.acquire.A1 id=1 sent=1", want: orphan, why: causeOrphanedAcquire, avoidable: Unavoidable},
 		{name: "a release that leaves its key", header: witnessed, lines: aHolds + "A release 10-12 ok;" + blocks, want: orphan, why: causeIdleRelease, avoidable: Avoidable},
 		{
 			name: "a release that met a fault", header: witnessed, want: orphan, why: causeOrphanedRelease, avoidable: Unavoidable,

@@ -200,6 +200,9 @@ func BenchmarkKinds(b *testing.B) {
 		for _, clients := range []int{5, 100, 1000} {
 			for _, careless := range []float64{0, 0.01} {
 				header.TTL, header.Permits = time.Duration(20*clients)*ms, min(header.Permits, 1)*max(clients/4, 2)
+				if header.Permits > 2 {
+					careless *= 30 // one holder too many hides among the many whose calls are in flight
+				}
 				b.Run(fmt.Sprintf("%s/clients=%d/invalid=%v", name, clients, careless > 0), func(b *testing.B) {
 					h := house{header: header, clients: clients, calls: 100_000, careless: careless, unknown: 0.05}.history()
 					for b.Loop() {

@@ -69,6 +69,9 @@ func (j *judge) outOfReach(t *timeline.Ownership) bool {
 	if made.Forwarded >= j.Events[call.Reply].Time && made.Forwarded > made.Sent || j.wasStopped(t.Owner, from, to) {
 		return true
 	}
+	if call == l.Call && j.awaitedToTheEnd(t) {
+		return true
+	}
 	for f := range j.FaultsOn(t.Owner, from, to) {
 		onlyThatCommand := f.ID == made.ID && f.ID != 0 && nemesis.Kind(f.Fault).Traits().Target == nemesis.OnCommand
 		if !onlyThatCommand && f.Effect != nemesis.ForgetsScripts && f.Fault != string(nemesis.Cancel) && (f.Node == t.Node || f.Node == 0) {
@@ -80,6 +83,13 @@ func (j *judge) outOfReach(t *timeline.Ownership) bool {
 		overtook := d.Forwarded != 0 && d.Forwarded < made.Forwarded
 		return d.Node == t.Node && d.ID > made.ID && (overtook || d.Sent >= from && j.Events[id].Type == history.Info)
 	})
+}
+
+// awaitedToTheEnd reports whether the command that made a key went unanswered into the last
+// tenth of the key's life. A clean-up then has to connect again, and races with the expiry.
+func (j *judge) awaitedToTheEnd(t *timeline.Ownership) bool {
+	command := j.CommandOf(t.Made)
+	return command != none && j.Events[command].Type == history.Info && t.Safe-j.At[command] < (t.Safe-j.At[t.Made])/10
 }
 
 func (j *judge) reportOrphan(t *timeline.Ownership, blocked *timeline.Lease, why cause, unavoidable bool) {
