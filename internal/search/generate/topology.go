@@ -53,7 +53,8 @@ func Topology(p *rig.Profile, base scenario.Scenario) (all []scenario.Scenario) 
 	for _, kind := range []nemesis.Kind{nemesis.KillPrimary, nemesis.IsolatePrimary, nemesis.MoveSlot} {
 		add(recovers, briefly(at(kind, target, nemesis.Acquire, 2)))
 	}
-	add(contested, nemesis.Fault{Do: nemesis.StallReplica}, killUnderRival)
+	// A Cluster's client may keep its map for longer than a lease, until the old primary is back to redirect it.
+	add(contested, nemesis.Fault{Do: nemesis.StallReplica}, briefly(killUnderRival))
 	add(split, at(nemesis.IsolatePrimary, target, nemesis.Acquire, 2))
 	add(contested, at(nemesis.RestartPrimary, "B", nemesis.Acquire, 0))
 	add(contested, killUnderRival)
