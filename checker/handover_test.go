@@ -46,6 +46,7 @@ func TestHandovers(t *testing.T) {
 			lines: `A acquire 0-90 ok; command 86 ok by=A.acquire.A1 id=1 position=1 sent=85; key created 85 by=A.acquire.A1 id=1
 				B acquire 110-112 ok; key overwritten 111 by=B.acquire.B1`,
 		},
+		{name: "a take-over whose reply is lost", header: witnessed, lines: longKey + "B acquire 150-160 info; key deleted 151 by=B.acquire.B1 id=2; key created 151 by=B.acquire.B1 id=2"},
 		{name: "but not before", header: witnessed, lines: longKey + "A release 40-41 info; B acquire 50-52 ok; key overwritten 51 by=B.acquire.B1", want: wrongDelete, why: causeChangedRivalKey},
 		{name: "nor by a release", header: witnessed, lines: longKey + "B acquire 140-141 no; B release 150-152 ok; key deleted 151 by=B.release.B1", want: wrongDelete, why: causeChangedRivalKey},
 

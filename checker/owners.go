@@ -111,11 +111,19 @@ func (j *judge) reportForeignWrite(id timeline.EventID, t *timeline.Ownership, g
 	v.blame(id)
 }
 
+// remade reports whether the command that deleted a key also made it again.
+func (j *judge) remade(deletion timeline.EventID) bool {
+	d := j.Detail(deletion)
+	who, by := j.Sender(deletion)
+	made := j.Witness.OwnershipsOf(who, j.Leases[by].Key, d.Node, d.Forwarded, j.At[deletion])
+	return d.ID != 0 && slices.ContainsFunc(made, func(t *timeline.Ownership) bool { return t.Made > deletion && j.Detail(t.Made).ID == d.ID })
+}
+
 // takesOver reports whether a change is a rival's acquire taking a key that has outlived its lease.
 func (j *judge) takesOver(t *timeline.Ownership, id timeline.EventID) bool {
 	d := j.Detail(id)
 	who, by := j.Sender(id)
-	replaces := d.Change == history.Overwritten || d.Change == history.Deleted && by != none && j.Leases[by].Granted()
+	replaces := d.Change == history.Overwritten || d.Change == history.Deleted && by != none && (j.Leases[by].Granted() || j.remade(id))
 	if d.Call != "acquire" || who == t.Owner || t.Lease == none || !replaces {
 		return false
 	}
