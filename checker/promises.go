@@ -10,6 +10,7 @@ import (
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/plain"
 	"github.com/lockrig/lockrig/internal/timeline"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // maxConflicts is how many conflicts a check looks into. The verdict is settled
@@ -263,6 +264,11 @@ func (j *judge) madeAgain(r timeline.LateSuccess) bool {
 	l := &j.Leases[r.Lease]
 	if j.DataLoss(0, j.At[l.Invoke], j.At[r.Reply]) != nil && j.Nodes() > 1 {
 		return true
+	}
+	for f := range j.FaultsDuring(j.At[l.Invoke], j.At[r.Reply]) {
+		if f.Effect == nemesis.SplitsBrain {
+			return true // the primary that was cut off kept it
+		}
 	}
 	// An extend that succeeds after the lease's own deadline could have been refused.
 	if held := &j.Events[l.Reply]; j.Events[r.Invoke].F == history.Extend && j.DataLoss(0, j.At[l.Invoke], j.At[r.Reply]) == nil && held.HasUntil {

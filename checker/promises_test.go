@@ -51,6 +51,10 @@ func TestPromises(t *testing.T) {
 		{name: "a clean-up after a refusal", lines: "B acquire 0-1 ok; A acquire 5-6 no; A release 7-8 ok"},
 		{name: "a revived lease's release", lines: "A acquire 0-1 ok; B acquire 110-111 ok; B release 112-113 ok; A release 120-121 ok", want: overlap + " wrong-owner-delete/warning", why: causeRevived},
 		{
+			name: "a release on the other side of a split", want: overlap + " wrong-owner-delete/warning", why: causeMadeAgain, avoidable: Unavoidable,
+			lines: "A acquire 0-1 ok; fault isolate-primary 0-150 node=1; B acquire 110-111 ok; B release 112-113 ok; A release 120-121 ok",
+		},
+		{
 			name:  "a revived lease's extend is a new promise",
 			lines: "A acquire 0-1 ok; B acquire 110-111 ok; B release 112-113 ok; A extend 120-121 ok; C acquire 150-151 ok",
 			want:  overlap + " " + twice + " wrong-owner-extend/warning", why: causeRevived,
