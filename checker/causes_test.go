@@ -80,6 +80,10 @@ func TestAvoidableWarnings(t *testing.T) {
 		},
 		{name: "an answer given up on in time", header: witnessed, lines: awaited + "command 50 info by=A.acquire.A1 id=1 sent=1", want: orphan, why: causeOrphanedAcquire, avoidable: Avoidable},
 		{name: "and at the key's end", header: witnessed, lines: awaited + "command 97 info by=A.acquire.A1 id=1 sent=1", want: orphan, why: causeOrphanedAcquire, avoidable: Unavoidable},
+		{
+			name: "a call on a machine that stalls", header: witnessed, want: orphan, why: causeOrphanedAcquire, avoidable: Unavoidable,
+			lines: "A acquire 0-9 no; stall 0-2; key created 4 by=A.acquire.A1; C acquire 20-21 no; key expired 104; B acquire 110-112 ok; key created 111 by=B.acquire.B1",
+		},
 		{name: "a release that leaves its key", header: witnessed, lines: aHolds + "A release 10-12 ok;" + blocks, want: orphan, why: causeIdleRelease, avoidable: Avoidable},
 		{
 			name: "a release that met a fault", header: witnessed, want: orphan, why: causeOrphanedRelease, avoidable: Unavoidable,

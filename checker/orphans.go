@@ -66,7 +66,7 @@ func (j *judge) outOfReach(t *timeline.Ownership) bool {
 		call, from = l.Release, min(j.At[l.Release.Invoke], j.Time(j.Leases[t.Lease].Release.Invoke))
 	}
 	to := min(j.At[call.Reply], t.Safe)
-	if made.Forwarded >= j.Events[call.Reply].Time && made.Forwarded > made.Sent || j.wasStopped(t.Owner, from, to) {
+	if made.Forwarded >= j.Events[call.Reply].Time && made.Forwarded > made.Sent || j.wasStopped(t.Owner, min(from, j.At[call.Invoke]), to) {
 		return true
 	}
 	if call == l.Call && j.awaitedToTheEnd(t) {
