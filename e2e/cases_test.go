@@ -40,7 +40,7 @@ func TestEachAwkwardLockGetsItsRightAnswer(t *testing.T) {
 		{"TakesOver", "verify --shard 1/8", 0, "PASS", "wrong-owner-delete"},
 		{"ReleaseDoesNothing", "verify", 3, "did not let the next client in", "compare the token"},
 		{"ExtendDeletes", "verify --fail-fast", 1, "extend .*deleted", "SET with NX and PX"},
-		{"RepairsTTL", "verify --fail-fast", 1, "repeated 5 of 5", "PASS"},
+		{"RepairsTTL", "verify", 1, "repeated 5 of 5", "PASS"},
 	} {
 		t.Run(c.lock, func(t *testing.T) {
 			if strings.HasSuffix(c.command, "--server ") {
