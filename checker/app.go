@@ -41,6 +41,7 @@ func (j *judge) checkApp() {
 	}
 	a.checkDeletes()
 	a.checkStuck()
+	a.checkRenewals()
 	a.checkOrphans()
 	a.checkUnlocked()
 	a.checkEnds()

@@ -107,6 +107,11 @@ func (t *appTale) act(who, verb string, args []string) {
 		t.send(who, arg, "GET "+arg, history.OK, "")
 	case "releases":
 		t.change(t.send(who, arg, "DEL "+arg, history.OK, ""), arg, history.Deleted, 0)
+	case "renews":
+		t.change(t.send(who, arg, "PEXPIRE "+arg+" 30000", history.OK, ""), arg, history.Retimed, 30*time.Second)
+	case "fails-to":
+		t.fault("error-reply", who, history.Invoke, history.OK)
+		t.send(who, args[1], arg, history.Fail, "error-reply")
 	case "queries":
 		t.send(who, "", "db", history.OK, "")
 	case "polls":
@@ -219,6 +224,12 @@ func TestAShopIsHeldToItsStockAndItsOrders(t *testing.T) {
 			"oversold/violation/write-error-ignored"},
 		{"a leaked key", 1, aSells + ", B buys, B takes k, B queries, B sold-out, A2 buys, A2 asks k, A2 busy", "orphan/warning/lock-not-released"},
 		{"a key with no TTL", 2, "C buys, C sold, A buys, A takes-for-ever k, A crashes, B buys, B asks k, B busy, stock 1", "never-freed/violation/no-ttl"},
+		{"a renewer that outlives a failed release", 2, "A buys, A takes k, A queries, A fails-to DEL k, A sold, A renews k, A renews k, stock 1",
+			"never-freed/violation/renewed-forever"},
+		{"one renewal may have been on its way", 2, "A buys, A takes k, A queries, A fails-to DEL k, A sold, A renews k, stock 1", ""},
+		{"a release that is made good", 2, "A buys, A takes k, A queries, A fails-to DEL k, A sold, A renews k, A renews k, A releases k, stock 1", ""},
+		{"a leader whose renewal failed", 2, "A buys, A takes k, A queries, A sold, A fails-to PEXPIRE k, A renews k, A renews k, stock 1", ""},
+		{"a holder that works on", 2, "A buys, A takes k, A fails-to DEL k, A renews k, A queries, A renews k, A sold, stock 1", ""},
 		{"one that rivals may take over", 2, "C buys, C sold, A buys, A takes-for-ever k, A crashes, B buys, B asks k, B looks k, B busy, stock 1", ""},
 	} {
 		assert.Equal(t, c.want, findingsOf(judgeTale(history.Header{Stock: &c.stock}, c.steps)), c.name)
@@ -284,6 +295,14 @@ func TestCallsAreHeldToWhatTheyDoOneAtATime(t *testing.T) {
 			"failed-check/violation/refusal-ignored"},
 		{"a message is accepted before the last one's work", "A calls out, A gets 200, B calls out, B gets 200, W1 works, W1 takes k, W1 queries, " +
 			"W1 releases k, W1 done, state balance=30", ""},
+		{"a worker's claim is lost after its work", "A calls out, A gets 200, W1 works, W1 takes k, W1 queries, evict k, B calls out, B gets 200, " +
+			"W2 works, W2 takes k, W2 queries, W1 done, W2 done, check-fails", "failed-check/limit/lock-left-to-expire"},
+		{"an error before the grant excuses nothing", "A calls out, A gets 200, W1 works, W1 fails-to SET k, B calls out, B gets 200, W2 works, " +
+			"W2 takes k, W2 queries, W1 releases k, W1 takes k, W1 queries, W1 done, W2 done, check-fails",
+			"failed-check/violation/release-after-refusal"},
+		{"nor does it excuse deleting a rival's key", "A calls out, A gets 200, W1 works, W1 fails-to SET k, B calls out, B gets 200, W2 works, " +
+			"W2 takes k, W2 queries, W1 releases k, W1 polls, W2 takes k, W2 queries, W1 done, W2 done, check-fails",
+			"wrong-owner-delete/violation/release-after-refusal failed-check/violation/release-after-refusal"},
 		{"a worker that is refused may try later", "A calls in, A gets 200, W1 works, W1 takes k, W1 held, B calls in, B gets 200, W2 works, W2 asks k, " +
 			"W1 freed, W1 queries, W1 releases k, W1 done, W2 done, state balance=105", ""},
 	} {

@@ -92,7 +92,7 @@ func (a *appJudge) explain(h *harm) (*explanation, []*timeline.Request) {
 		return nil, nil
 	case excuse != nil:
 		return excuse, last
-	case broken >= 0 && h.halfDone:
+	case broken >= 0 && h.halfDone && !slices.ContainsFunc(h.parties, a.wasRobbed):
 		r := h.parties[broken]
 		cut := slices.IndexFunc(r.Work, a.Failed)
 		blame := &explanation{severity: Warning, why: causeHalfDone, key: none, culprit: a.Clients[r.Client].Crash}
@@ -190,6 +190,14 @@ func (a *appJudge) explainInTurn(h *harm) *explanation {
 			return mistake(causeFailedWrite, r.Work[i], r.Invoke, a.FaultOnCommand(r.Work[i]), r.Reply)
 		case h.anomaly == Oversold && i < len(r.Work)-1:
 			return mistake(causeStockGrew, r.Work[i], r.Invoke, a.FaultOnCommand(r.Work[i]), r.Reply)
+		}
+	}
+	// A worker's key that is never released goes on saying that the work is done, until a fault takes it.
+	for _, r := range h.parties {
+		for _, hold := range r.Holds {
+			if r.Background && hold.Ended != none && a.Detail(hold.Ended).Client == "" && a.faultDuring(hold.From, hold.Gone) {
+				return limit(causeLatecomer, hold.Ended)
+			}
 		}
 	}
 	if h.anomaly == Duplicate {

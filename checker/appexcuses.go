@@ -38,7 +38,7 @@ func (a *appJudge) excuse(h *harm) (found *explanation, stalled bool) {
 			if f := a.DataLoss(hold.Node, hold.From, min(hold.Gone, r.Done, a.At[h.at])); f != nil {
 				return limit(lossCause(f), f.Event), false
 			}
-			takenOver := !hold.Expires && hold.Ended != none && a.byRival(hold) && hold.Gone-hold.From >= takeoverAge
+			takenOver := !hold.Expires && hold.Ended != none && a.byRival(hold) && hold.Gone-hold.From >= a.leaseOf(hold)
 			switch {
 			case a.outwaited(hold, h.parties) && !a.wasLost(r, hold):
 				return &explanation{severity: Limit, why: causeLatecomer, key: none, culprit: hold.Ended}, false
@@ -120,8 +120,17 @@ func (a *appJudge) lateWrite(r *timeline.Request) timeline.EventID {
 	return none
 }
 
+// wasRobbed reports whether a rival deleted the key of a request that no fault had touched. Its own failure does not excuse that rival.
+func (a *appJudge) wasRobbed(r *timeline.Request) bool {
+	return !a.isBroken(r) && slices.ContainsFunc(r.Holds, a.wasDeletedByRival)
+}
+
 // isBroken reports whether a fault cut a request off in the middle. A worker that cannot reach its lock drops its work too.
 func (a *appJudge) isBroken(r *timeline.Request) bool {
-	lostLock := r.Background && slices.ContainsFunc(r.Asks, a.Failed) && a.WorkUnlocked(r) < 2
+	// One that got the lock at a later try had done nothing yet.
+	failed := func(ask timeline.EventID) bool {
+		return a.Failed(ask) && (r.Holds == nil || a.Detail(ask).Sent >= a.Detail(r.Holds[0].First).Sent)
+	}
+	lostLock := r.Background && slices.ContainsFunc(r.Asks, failed) && a.WorkUnlocked(r) < 2
 	return a.Clients[r.Client].Crash != none || slices.ContainsFunc(r.Work, a.Failed) || lostLock
 }

@@ -42,7 +42,7 @@ func (a *appJudge) wasDeletedByRival(hold *timeline.Ownership) bool {
 
 func (a *appJudge) leaseOf(hold *timeline.Ownership) time.Duration {
 	if !hold.Expires {
-		return takeoverAge
+		return max(takeoverAge, a.Events[hold.First].TTL)
 	}
 	return a.Detail(hold.Set).Forwarded - hold.From + a.Events[hold.Set].TTL
 }
@@ -145,7 +145,8 @@ func (a *appJudge) neverLooks(ask timeline.EventID) bool {
 func (a *appJudge) checkStuck() {
 	for _, r := range a.requests[:min(len(a.requests), scriptRequests)] {
 		for _, hold := range r.Holds {
-			if hold.Expires || hold.Ended != none || a.End == none {
+			// A key that its taker overwrites for good marks the work as done.
+			if hold.Expires || hold.Ended != none || a.End == none || a.Events[hold.First].TTL > 0 && r.Background {
 				continue
 			}
 			asks, rival := a.keptOut(r, hold)
@@ -170,6 +171,55 @@ func (a *appJudge) checkStuck() {
 			}
 		}
 	}
+}
+
+// checkRenewals finds a key whose release failed, and that its taker's copy goes on renewing with no work to do under it.
+func (a *appJudge) checkRenewals() {
+	for _, r := range a.requests[:min(len(a.requests), scriptRequests)] {
+		for _, hold := range r.Holds {
+			release := a.failedAskUnder(r, hold)
+			if release == none || hold.Ended != none && a.Detail(hold.Ended).Copy == r.Copy {
+				continue
+			}
+			renewals := a.renewalsAfter(release, hold)
+			worksOn := func(other *timeline.Request) bool {
+				underIt := func(id timeline.EventID) bool { return a.At[renewals[0]] < a.At[id] && a.At[id] < hold.Gone }
+				return other.Copy == r.Copy && (other.Background || other.Asks != nil) && slices.ContainsFunc(other.Work, underIt)
+			}
+			// One renewal may have been on its way.
+			if len(renewals) < 2 || slices.ContainsFunc(a.requests, worksOn) {
+				continue
+			}
+			last := renewals[len(renewals)-1]
+			if v := a.report(NeverFreed, Violation, causeRenewedForever, last); v != nil {
+				a.describe(v, none, []timeline.ClientID{r.Client}, "The release by %s failed, and its copy was still renewing the lock %v later.",
+					a.called(r.Client), plain.Duration(a.At[last]-a.At[release]))
+				v.cite(hold.First, a.FaultOnCommand(release), release, renewals[0])
+				v.blame(last)
+			}
+		}
+	}
+}
+
+// failedAskUnder is the last command about a key that its holder sent in vain, or none.
+func (a *appJudge) failedAskUnder(r *timeline.Request, hold *timeline.Ownership) timeline.EventID {
+	for _, id := range slices.Backward(a.Commands) {
+		d := a.Detail(id)
+		if d.Client == a.Name(r.Client) && a.Events[id].Key == a.Events[hold.First].Key && d.Sent > hold.From && d.Sent < hold.Gone && a.Failed(id) {
+			return id
+		}
+	}
+	return none
+}
+
+// renewalsAfter lists the new TTLs that a copy gave its key after a failed command, by another kind of command. So that was no renewal.
+func (a *appJudge) renewalsAfter(failed timeline.EventID, hold *timeline.Ownership) []timeline.EventID {
+	verb := func(words []string) []string { return words[:min(len(words), 2)] }
+	return slices.DeleteFunc(slices.Clone(a.KeyChanges), func(id timeline.EventID) bool {
+		d := a.Detail(id)
+		return d.RedisKey != hold.RedisKey || d.Copy != a.Detail(failed).Copy || a.Events[id].TTL == 0 || d.Sent < a.Detail(failed).Sent ||
+			d.Sent > hold.Gone || d.Change == history.Created || slices.Equal(verb(a.wordsOf(id)), verb(strings.Fields(a.Detail(failed).Text)))
+	})
 }
 
 // checkOrphans finds a key that, with no fault, its taker never gave back, and that then made another call busy or wait.

@@ -88,7 +88,7 @@ func run(ctx context.Context, h *history.History, budget Budget, stages ...func(
 		return j
 	}
 	j.Timeline = timeline.Read(h, j.pollBudget)
-	if h.Header.Copies > 0 {
+	if h.Header.OfApplication() {
 		stages = []func(*judge){(*judge).checkApp}
 	}
 	for _, stage := range stages {

@@ -140,6 +140,10 @@ state: psql -AtXc "SELECT count(*) FROM orders WHERE item = $LOCKRIG_ITEM"`
 		{"timer-slow-to-start", appFile{timer, "env: {MODE: timer}", slowOnce}, 0, "not-serializable/limit/lock-left-to-expire"},
 		{"timer-that-an-error-ends", appFile{timer, "env: {MODE: timer_rereads, FRAGILE: 1}"}, 0, "not-serializable/limit/eviction"},
 		{"timer-rereads", appFile{timer, "env: {MODE: timer_rereads}"}, 0, `^(not-serializable/limit/(eviction|overrun),?)+$`},
+		{"renewer-outlives-release", appFile{shopFields, "env: {MODE: renewed}"}, 1, "^never-freed/violation/renewed-forever"},
+		{"renewer-stops", appFile{shopFields, "env: {MODE: renewed, STOPS: 1}"}, 0, onlyLimits},
+		{"claim", appFile{oneCall, "env: {MODE: claims}"}, 0, "not-serializable/limit/eviction"},
+		{"claim-cleared-by-late-retry", appFile{oneCall, "env: {MODE: claims, RETRIES: 1}"}, 1, "violation/release-after-refusal"},
 		{"queued", appFile{shopFields, queued}, 3, "was not judged"},
 		{"queued-with-check", appFile{shopFields, queued, onceForOrder}, 1, "failed-check/violation/release-before-commit"},
 	})

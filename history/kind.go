@@ -71,3 +71,6 @@ func (b *builder) readMode(e *Event) {
 		r.Reject(logs.Mode, errors.New("is not shared or exclusive"))
 	}
 }
+
+// OfApplication reports whether the history is of an application's calls, and not of a lock's.
+func (h Header) OfApplication() bool { return h.Copies > 0 }

@@ -116,7 +116,7 @@ func (s *story) trim() {
 			marks = append(marks, i)
 		}
 	}
-	if s.finding != nil && s.Header.Copies == 0 {
+	if s.finding != nil && !s.Header.OfApplication() {
 		limit = findingSteps
 	}
 	limit = min(max(limit, essentials), mostSteps)

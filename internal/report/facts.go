@@ -133,7 +133,7 @@ var stageWords = map[string]string{
 	"scripts": "with no fault", "single faults": "with one fault", "pairs": "with two faults", "random runs": "with random faults",
 	"timers": "in real time", "plain calls": "with no fault", "held turns": "with a held request or reply", "refusals": "with a refusal",
 	"failed turns": "with a failed request", "lost keys": "with a lost key", "expired leases": "with an expired lease",
-	"crashes": "with a crash", "crowds": "in a crowd",
+	"crashes": "with a crash", "late work": "kept open for late work", "crowds": "in a crowd",
 	"stories": "of generated scripts", "further stories": "of generated scripts",
 }
 

@@ -110,7 +110,7 @@ func (g *grid) draw(columns int) {
 			g.fill(s.Y1, s.X1, s.X2, skipped)
 		}
 		arrives := strings.HasPrefix(s.Class, "command") && !strings.Contains(s.Class, "dropped") && s.X2 < 1
-		if arrives && g.Header.Copies > 0 && g.lanes[g.laneAt(s.Y2)].node == history.Store {
+		if arrives && g.Header.OfApplication() && g.lanes[g.laneAt(s.Y2)].node == history.Store {
 			g.fill(s.Y2, s.X2, s.X2, request)
 		}
 	}

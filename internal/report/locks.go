@@ -54,7 +54,7 @@ func (s *story) chooseLocks(events []int) {
 		}
 	}
 	for _, event := range events {
-		if f := s.Events[event].F; f == history.KeyChange && s.Header.Copies > 0 || f == history.Acquire && locks.names == nil {
+		if f := s.Events[event].F; f == history.KeyChange && s.Header.OfApplication() || f == history.Acquire && locks.names == nil {
 			locks.add(s.keys(event)...)
 		}
 	}
@@ -64,7 +64,7 @@ func (s *story) chooseLocks(events []int) {
 // nameLocks has each step say which lock it is about. An application's taking of one always does.
 func (s *story) nameLocks() {
 	for i, step := range s.steps {
-		if step.client != "" && (s.Header.Copies == 0 || s.detail(step.event).Change != history.Created) {
+		if step.client != "" && (!s.Header.OfApplication() || s.detail(step.event).Change != history.Created) {
 			s.steps[i].locks = s.lockWords(s.keys(step.event)...)
 		}
 	}

@@ -89,7 +89,7 @@ func (p *painter) paintCall(it item) {
 		outcome = answerWords(*p.detail(c.done).Answer)
 	}
 	tip := join("\n", fmt.Sprintf("%s: %s, %s", p.who(invoke.Process), op, outcome), p.period(it.from, it.to), problem)
-	if invoke.F == history.Buy && p.Header.Copies == 0 && len(p.holds)+len(p.commands) > 0 {
+	if invoke.F == history.Buy && !p.Header.OfApplication() && len(p.holds)+len(p.commands) > 0 {
 		// A buy encloses its other calls, so it goes under their labels.
 		p.box(it.from, it.to, y+18, 1, "call buy", tip)
 		return
@@ -129,7 +129,7 @@ func (p *painter) paintCommand(it item) {
 			wordings = []string{"WAIT → " + name(replicas), "WAIT"}
 		} else if d.Node == history.Store && e.Type == history.Fail {
 			wordings = []string{"turned away", "✕"}
-		} else if d.Node == history.Store && p.Header.Copies > 0 {
+		} else if d.Node == history.Store && p.Header.OfApplication() {
 			wordings = []string{name(d.Text)}
 		}
 		p.label(s.X2, 1, target.Top+11, "note verb halo", wordings...)

@@ -171,7 +171,7 @@ func (p *painter) stackLanes() {
 			drawn.Role = "worker"
 		case l.node == 0 && len(p.holds) == 0:
 			drawn.Role = "client"
-		case l.node == history.Store && (p.Header.Copies > 0 || p.Header.Stock == nil):
+		case l.node == history.Store && (p.Header.OfApplication() || p.Header.Stock == nil):
 			drawn.Role, drawn.Class, drawn.Height = "the data", "server", nodeHeight
 		case l.node == history.Store:
 			drawn.Role, drawn.Class, drawn.Height = "stock", "server", storeHeight

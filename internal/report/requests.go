@@ -16,7 +16,7 @@ import (
 // tellApp puts an event into words, and reports false for one that is told as for any lock.
 func (t *trace) tellApp(s *step, who func(string) string) bool {
 	switch e := &t.Events[s.event]; {
-	case t.Header.Copies == 0:
+	case !t.Header.OfApplication():
 		return false
 	case e.F == history.Buy:
 		s.words = t.buyWords(s.event)
@@ -81,7 +81,7 @@ func (t *trace) appCallWords(event int) string {
 
 // placeWork finds the copy of each worker, and its last sign of work: its call ends only with the run.
 func (t *trace) placeWork() {
-	if t.Header.Copies == 0 {
+	if !t.Header.OfApplication() {
 		return
 	}
 	t.copies, t.workEnds = map[string]int{}, map[int]time.Duration{}
@@ -239,7 +239,7 @@ func (t *trace) tellLock(s *step, who func(string) string) {
 
 // followBuyers keeps a crowd's story to the two buyers that it is about, and to their last requests.
 func (s *story) followBuyers(events []int) []int {
-	if s.Header.Copies == 0 || s.finding == nil || len(s.calls) <= mostClients {
+	if !s.Header.OfApplication() || s.finding == nil || len(s.calls) <= mostClients {
 		return events
 	}
 	calls := map[int32]bool{}

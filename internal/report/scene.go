@@ -120,7 +120,7 @@ func (sc *scene) isOthers(c call) bool {
 
 // addServerLanes gives each node a lane, or one for each key if there are several. An application's state always has one.
 func (sc *scene) addServerLanes() {
-	isApp, nodes, keys := sc.Header.Copies > 0, map[int]bool{}, []string{""}
+	isApp, nodes, keys := sc.Header.OfApplication(), map[int]bool{}, []string{""}
 	for i := range sc.Events {
 		if d := sc.Events[i].Detail; d != nil && d.Node != 0 && d.Node <= mostNodes && (d.Node > 0 || sc.shows(sc.at(i), sc.at(i))) {
 			nodes[d.Node] = true
@@ -191,7 +191,7 @@ func (sc *scene) keyLane(node int, key string) int {
 
 // serverLane is where a command, a change or a server's fault lands. All that an application sends beside its locks goes to its state.
 func (sc *scene) serverLane(event int) int {
-	if sc.Header.Copies > 0 && sc.Events[event].F == history.Command && sc.key(event) == "" {
+	if sc.Header.OfApplication() && sc.Events[event].F == history.Command && sc.key(event) == "" {
 		return sc.nodeLane(history.Store)
 	}
 	keys := sc.keys(event)
@@ -348,7 +348,7 @@ type reading struct {
 // readings follow the stock through the whole run: by the writes that reached
 // the store, or in a history without commands by counting the sales.
 func (t *trace) readings() []reading {
-	if t.Header.Stock == nil || len(t.Events) == 0 || t.Header.Copies > 0 {
+	if t.Header.Stock == nil || len(t.Events) == 0 || t.Header.OfApplication() {
 		return nil
 	}
 	readings := []reading{{t.Events[0].Time, *t.Header.Stock}}

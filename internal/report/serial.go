@@ -118,7 +118,7 @@ func answersIn(run history.SerialRun, calls []madeCall) (answers []*history.Answ
 
 // isReading reports whether an event is the probe's look at what an application was left with.
 func (t *trace) isReading(event int) bool {
-	return event != none && t.Header.Copies > 0 && t.Events[event].Process == workload.Probe
+	return event != none && t.Header.OfApplication() && t.Events[event].Process == workload.Probe
 }
 
 // reading is the end of the probe's last call of that name, or none.
@@ -134,7 +134,7 @@ func (t *trace) reading(name string) int {
 // paintState writes what an application's state began as, and what the probe found. Nothing shows it in between.
 func (p *painter) paintState() {
 	lane := p.nodeLane(history.Store)
-	if lane == none || p.Header.Copies == 0 {
+	if lane == none || !p.Header.OfApplication() {
 		return
 	}
 	var first *history.Answer

@@ -153,7 +153,7 @@ func (s *story) context() []int {
 	for _, centre := range centres {
 		for next = max(next, centre-reach); next < min(centre+reach, len(s.Events)); next++ {
 			healed = healed || s.Events[next].F == history.Heal
-			if healed && s.Header.Copies > 0 && s.Events[next].Process == history.Nemesis && !s.anchors[next] {
+			if healed && s.Header.OfApplication() && s.Events[next].Process == history.Nemesis && !s.anchors[next] {
 				continue // The probe's readings may take locks of their own.
 			}
 			// What follows the healing is the harness's probe, which a sound run need not tell.

@@ -146,7 +146,7 @@ func (t *trace) key(event int) string {
 	if t.Events[event].F == history.KeyChange {
 		return t.changes[event].key
 	}
-	if c := t.callOf[event]; c != none && t.Header.Copies == 0 {
+	if c := t.callOf[event]; c != none && !t.Header.OfApplication() {
 		return t.Events[t.calls[c].invoke].Key
 	}
 	return t.Events[event].Key

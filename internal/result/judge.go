@@ -44,7 +44,7 @@ const (
 func Of(h *history.History, checked checker.Result) Result {
 	header := h.Header
 	r := Result{
-		Runs: 1, Doubts: checked.Doubts, Notes: h.Notes, Application: header.Copies > 0,
+		Runs: 1, Doubts: checked.Doubts, Notes: h.Notes, Application: header.OfApplication(),
 		Lock: header.Lock, Scenario: header.Scenario, Engine: header.Engine, Server: header.Server, Seed: header.Seed, TTL: header.TTL,
 	}
 	for _, f := range checked.Findings {

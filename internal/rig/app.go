@@ -51,6 +51,8 @@ type AppProfile struct {
 	OtherLocks []string
 	// Varying lists the fields that are left out of every comparison.
 	Varying func() []string
+	// Unfinished lists the runs since it was last called that went on after they were judged.
+	Unfinished func(context.Context) []Unfinished
 }
 
 // RedisCall is what a fault calls the commands that the application sends to Redis.
@@ -85,6 +87,8 @@ type App struct {
 	// open has the commands and turns that are not yet recorded.
 	open     map[*history.Detail]*exchange
 	commands int
+	// judged has the runs whose aftermath is watched, in order.
+	judged []*appRun
 	// run is the latest run. It changes under both locks.
 	run *appRun
 
@@ -135,7 +139,7 @@ func OpenApp(ctx context.Context, l *loop.Loop, engine AppEngine, file *app.File
 	a := &App{file: file, engine: engine, loop: l, open: map[*history.Detail]*exchange{}, rechecked: map[string]bool{}}
 	a.firstID = lowestID + rand.IntN(idRange)
 	a.lastID = a.firstID
-	a.Profile = &Profile{App: &AppProfile{File: file, Background: len(file.CallNames()) == 0, Varying: a.varying}}
+	a.Profile = &Profile{App: &AppProfile{File: file, Background: file.IsTimer(), Varying: a.varying, Unfinished: a.unfinished}}
 	a.Profile.Pauses = osprocess.CanPause
 	a.tap = tap.New(tap.Config{
 		Loop: l, Run: "app", Record: a.record, Heard: a.hear, TakesAnyPassword: true,
@@ -293,6 +297,7 @@ func (a *App) carryOut(ctx context.Context, job Job) (*appRun, error) {
 		return nil, err
 	}
 	r := a.perform(ctx, job, runMode{reads: true})
+	a.watch(r)
 	return r, r.err
 }
 

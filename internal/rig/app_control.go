@@ -136,7 +136,7 @@ func (a *App) eachAlone() (all [][]string) {
 // What it sends meanwhile is a mix of its start, its work and its polls, so its habits are learnt afresh.
 func (a *App) rouse(ctx context.Context, c *appCopy) error {
 	var heard bool
-	if a.loop.Do(func() { heard = len(c.heard) > 0 }); heard || len(a.file.CallNames()) > 0 {
+	if a.loop.Do(func() { heard = len(c.heard) > 0 }); heard || !a.file.IsTimer() {
 		return nil
 	}
 	if _, err := a.alone(ctx, c, nil, 0, runMode{patient: true}); err != nil {
@@ -174,7 +174,7 @@ func (a *App) learnPace(ctx context.Context, c *appCopy) error {
 			continue
 		}
 		// A worker that was slow to start has done so by now.
-		if profile.Background && len(a.file.CallNames()) > 0 {
+		if profile.Background && !a.file.IsTimer() {
 			if err := a.listen(ctx); err != nil {
 				return err
 			}

@@ -141,7 +141,7 @@ func (a *actor) linger() {
 // awaitWork waits until the work that no call waits for has finished, or a fault holds it.
 func (r *appRun) awaitWork() {
 	a, limit := r.app, min(longestWork, r.app.file.StartWithin)
-	if len(a.file.CallNames()) == 0 && r.patient {
+	if a.file.IsTimer() && r.patient {
 		limit = a.file.StartWithin // a timer may be slow
 	} else if len(r.Scenario.Plan()) > 0 {
 		limit = faultedWork + a.pace.pickupLimit()
@@ -169,7 +169,7 @@ func (r *appRun) hasGoneQuiet() bool {
 	begun, waited := r.lastBackground.After(r.cued), time.Since(r.cued)
 	switch expected := a.Profile.App.Background; {
 	case begun:
-	case r.patient && len(a.file.CallNames()) == 0:
+	case r.patient && a.file.IsTimer():
 		return false
 	case r.patient && (expected || len(a.file.Start) > 1) && waited < longestWork/3:
 		return false
@@ -200,7 +200,7 @@ func (r *appRun) giveUpOnWork(limit time.Duration) {
 	switch {
 	case r.notDone != "":
 		err = file.Mistake("done", "with no fault at all, the background work had not finished after %s: %s", limit, r.notDone)
-	case !r.lastBackground.After(r.cued) && len(file.CallNames()) == 0:
+	case !r.lastBackground.After(r.cued) && file.IsTimer():
 		err = file.Mistake("reset", "no copy began any work within %s (see start-within); with no calls, reset has to make work due", limit)
 	}
 	if len(c) > 0 {
@@ -336,7 +336,7 @@ func (a *actor) hadItsChance() bool {
 // latestTick is when the last of a timer's free copies showed that it runs. One that is cold may be silent for longer than its period.
 func (r *appRun) latestTick(since time.Time) time.Time {
 	latest := since
-	if len(r.app.file.CallNames()) > 0 || len(r.app.pace.polls) == 0 || r.heldSince.IsZero() {
+	if !r.app.file.IsTimer() || len(r.app.pace.polls) == 0 || r.heldSince.IsZero() {
 		return latest
 	}
 	for _, c := range r.app.running() {

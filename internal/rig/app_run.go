@@ -42,6 +42,7 @@ type appRun struct {
 
 	progress
 	readings
+	aftermath
 	// log is what a run that learns has seen.
 	log traffic.Run
 }
@@ -153,7 +154,7 @@ func (r *appRun) prepare() bool {
 	r.loop.Do(func() {
 		r.engine.WatchStalls(0, stallScale, r.recordStall)
 		r.acting, r.cued = true, time.Now()
-		if len(a.file.CallNames()) == 0 {
+		if a.file.IsTimer() {
 			r.holdCopies(host)
 		}
 	})
@@ -201,6 +202,7 @@ func (r *appRun) observe(c *appCopy, byRequest bool, do func()) {
 func (r *appRun) play() bool {
 	r.loop.Do(func() {
 		r.cued, r.lastTraffic, r.lastWork = time.Now(), time.Now(), time.Now()
+		r.aftermath.began = time.Now()
 		r.begin()
 		r.resumeCopies()
 		r.supervise()

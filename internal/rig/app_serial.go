@@ -51,7 +51,7 @@ func (a *App) proveSerial() error {
 	case all:
 		return file.Mistake("state", "every field (%s) differed when the same calls were made again on a fresh item, so nothing can be compared. "+
 			"It has to read that one item, which reset sets up and the copies share", strings.Join(varying, ", "))
-	case len(file.CallNames()) > 0 && !a.spec.StateChanges():
+	case !file.IsTimer() && !a.spec.StateChanges():
 		return c.Explain(file.Mistake("state",
 			`no call ever changes it: it stays %s, %s. It has to read what the calls write; if they only queue `+
 				`work that starts late, give a "done"`, initial.State.StatusText(), initial.State))
@@ -80,7 +80,7 @@ func (a *App) learnOrders(ctx context.Context, c *appCopy, orders [][]string, fa
 // learnOrder tries again after an answer that a late release, or a copy that has just started, may explain.
 func (a *App) learnOrder(ctx context.Context, c *appCopy, calls []string, faults []nemesis.Fault) error {
 	for tries := 1; ; tries++ {
-		makesWork := len(calls) > 0 || len(a.file.CallNames()) == 0
+		makesWork := len(calls) > 0 || a.file.IsTimer()
 		mode := runMode{learns: true, reads: true, faults: faults}
 		mode.patient = makesWork && (tries > 1 || !c.hasWorked && a.Profile.App.Background)
 		r, err := a.alone(ctx, c, calls, 0, mode)
@@ -142,7 +142,7 @@ func (r *appRun) serialRun() (history.SerialRun, error) {
 		run.Answers = append(run.Answers, *reply.Answer)
 	}
 	// Before any call there may be nothing to read, and nothing that satisfies the check.
-	isBare := len(run.Calls) == 0 && len(file.CallNames()) > 0
+	isBare := len(run.Calls) == 0 && !file.IsTimer()
 	if r.state != nil {
 		if run.State = r.state.Answer; run.State == nil || !run.State.OK() && !isBare && (run.State.Command || run.State.Status != 404) {
 			return run, file.Mistake("state", noFault+"after %s it failed with %s", r.inWords(), r.state.Text)

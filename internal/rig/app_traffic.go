@@ -64,6 +64,7 @@ func (r *appRun) intercept(request inject.Request, m traffic.Message) {
 	if r.noteIdle(x); c.observed > 0 && !m.Blocks() {
 		return
 	}
+	a.noteLate(m)
 	if a.open[d] = x; !r.acting {
 		return
 	}
@@ -83,7 +84,7 @@ func (r *appRun) intercept(request inject.Request, m traffic.Message) {
 		}
 		return
 	}
-	x.By, x.nth = x.actor.id(), x.actor.calls
+	x.By, x.Background, x.nth = x.actor.id(), x.actor.isWorker, x.actor.calls
 	d.Client, d.Nth, d.Sent = x.actor.name, x.nth, r.loop.Now()
 	if x.counted = x.kind != odd && (x.marked || !a.habits.NeedsNoAnswer(m.Shape)); x.counted {
 		x.actor.sent[nemesis.Call(d.Call)]++
@@ -144,7 +145,7 @@ func (r *appRun) sender(x *exchange) *actor {
 	calling := r.callers(c)
 	free := slices.DeleteFunc(slices.Clone(calling), func(a *actor) bool { return r.isHeld(a) })
 	// The first runs have yet to show whether there is background work.
-	woken := c.woken != nil && (background || r.patient)
+	woken, worker := c.woken != nil && (background || r.patient), r.latestWorker(c)
 	switch {
 	case len(free) > 1:
 		return nil
@@ -152,14 +153,13 @@ func (r *appRun) sender(x *exchange) *actor {
 		return free[0]
 	case woken && x.kind != odd:
 		return r.worker(c)
-	case len(calling) > 0:
+	case len(calling) > 0 && (worker == nil || r.isHeld(worker)):
 		return calling[0]
-	}
-	if worker := r.latestWorker(c); worker != nil && worker.released && x.kind == aboutLock && !x.marked {
+	case worker != nil && worker.released && x.kind == aboutLock && !x.marked:
 		// This is a timer's next tick, and what follows it is a poll.
 		clear(c.workedOn)
 		return nil
-	} else if worker != nil {
+	case worker != nil:
 		return worker
 	}
 	switch lingering := r.lingering(c); {
@@ -356,6 +356,9 @@ func (r *appRun) recordChange(e history.Event) {
 
 func (r *appRun) recordExchange(e history.Event, x *exchange) {
 	d := e.Detail
+	if x.kind == aboutLock && d.Fault != "" && e.Type != history.OK {
+		r.failedAsk = &x.Message
+	}
 	if x.kind == aboutLock {
 		shown := r.session.HideInKey(e.Key)
 		d.Text, d.Reply = r.session.Hide(strings.ReplaceAll(d.Text, e.Key, shown)), r.session.Hide(d.Reply)

@@ -171,6 +171,9 @@ func (c controlRun) quote(s *shortfall) (text string) {
 	for _, d := range sent[max(0, len(sent)-mostQuoted):] {
 		text += "\n    " + d.Text + " → " + cmp.Or(d.Reply, "no reply")
 	}
+	if strings.HasPrefix(sent[len(sent)-1].Reply, "NOSCRIPT") {
+		text += "\n  the lock gives up when a server does not know its script, as none does after a start: it has to send the script on NOSCRIPT"
+	}
 	return text
 }
 

@@ -62,6 +62,9 @@ func init() {
 			return errors.Join(l.Release(ctx), errors.New("the library reports no outcome"))
 		}}.factory,
 		"never-granted": plainWith(func(ctx context.Context, c *redis.Client) error { return c.Do(ctx, "INCRBY", "n", "x").Err() }),
+		"script-unsent": plainWith(func(ctx context.Context, c *redis.Client) error {
+			return c.EvalSha(ctx, strings.Repeat("0", 40), nil).Err()
+		}),
 		"wrong-unit": func(env lock.Env) (lock.Locker, error) {
 			env.TTL *= 1000
 			return newPlain(env), nil
@@ -75,6 +78,7 @@ func TestAPassNeedsALockThatWorksWithNoFault(t *testing.T) {
 	for name, says := range map[string][]string{
 		"flawed/none":    {"none of its commands reached"},
 		"never-granted":  {"never granted", "the lock's error: ERR", "INCRBY n x"},
+		"script-unsent":  {"EVALSHA", "has to send the script on NOSCRIPT"},
 		"release-throws": {"did not let the next client in", "no attribute tokn"},
 		"release-idles":  {"did not let the next client in", "sent no command"},
 		"release-denies": {"was refused"},

@@ -1,6 +1,8 @@
 package search
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/lockrig/lockrig/checker"
 	"github.com/lockrig/lockrig/internal/result"
+	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/run"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/internal/search/generate"
@@ -33,7 +36,8 @@ func (s *search) appStrategy() strategy {
 	base.Workload.Script = workload.Script{{Client: "A", Steps: workload.Steps("sleep 0s")}}
 	a := &appSearch{search: s, plan: &plan{engine: run.Live, base: base}, wantsHarm: true}
 	stages := slices.Concat(
-		[]*stage{a.inTurn()}, a.holds(), a.refusals(), a.errors(), a.leases(), []*stage{a.crashes(), a.crowds(), a.failovers()},
+		[]*stage{a.inTurn()}, a.holds(), a.refusals(), a.errors(), a.leases(),
+		[]*stage{a.crashes(), a.lateWork(), a.crowds(), a.failovers()},
 	)
 	faults := excuse{excuses: func(f result.Finding) bool { return f.Severity == checker.Limit }, without: withoutExcuse}
 	return strategy{stages: stages, excuses: []excuse{faults}, sift: explained, gaps: a.gaps, finish: a.finish, serial: true}
@@ -54,7 +58,7 @@ func withoutExcuse(sc scenario.Scenario) scenario.Scenario {
 // A timer's copies race even with no fault.
 func (a *appSearch) isOver(int) bool {
 	return slices.ContainsFunc(a.candidates, func(c *candidate) bool {
-		inTurn := len(c.scenario.Faults) == 0 && len(a.control.App.CallNames()) > 0
+		inTurn := len(c.scenario.Faults) == 0 && !a.control.App.IsTimer()
 		// After an eviction, it is a race who releases first. A later stage puts them in order.
 		evicts := slices.ContainsFunc(c.scenario.Faults, func(f nemesis.Fault) bool { return f.Do == nemesis.Evict })
 		return a.unaccepted(c) && (c.Fix != "" || inTurn) && (!a.wantsHarm && !evicts || c.Anomaly != checker.WrongOwnerDelete)
@@ -155,6 +159,25 @@ func (a *appSearch) crashes() *stage {
 		return all[:most], all[most:]
 	}
 	return st
+}
+
+// lateWork sits out the runs that went on after they were judged. That takes real time, so the shortest come first.
+func (a *appSearch) lateWork() *stage {
+	const dueTime = 15 * time.Second
+	var due, spare []scenario.Scenario
+	p := &plan{engine: run.Live, base: a.plan.base, prepare: func(ctx context.Context, p *plan) error {
+		runs, spent := p.control.App.Unfinished(ctx), time.Duration(0)
+		slices.SortStableFunc(runs, func(x, y rig.Unfinished) int { return cmp.Compare(x.Takes, y.Takes) })
+		for _, unfinished := range runs {
+			if spent += unfinished.Takes; due == nil || spent < dueTime {
+				due = append(due, generate.KeptOpen(unfinished))
+			} else {
+				spare = append(spare, generate.KeptOpen(unfinished))
+			}
+		}
+		return nil
+	}}
+	return &stage{name: "late work", plan: p, enough: a.isOver, cases: func() (_, _ []scenario.Scenario) { return due, spare }}
 }
 
 // crowds leaves background work out, whose serial runs of three calls would each cost a start of the copies.

@@ -52,6 +52,9 @@ func (p *plan) where() string {
 	if p.base.Topology != "" {
 		return fmt.Sprintf(" on the %s topology", p.base.Topology)
 	}
+	if p.control != nil && p.control.App != nil {
+		return "" // it has one engine, and its own lease
+	}
 	return fmt.Sprintf(" on the %s engine, with a lease of %s", p.engine, p.base.TTL)
 }
 

@@ -26,7 +26,8 @@ type Sent struct {
 	// ID numbers it as its changes do.
 	ID, Copy int
 	// By is the call or the background work that sent it, and empty for what a copy sends anyway.
-	By string
+	By         string
+	Background bool
 	// Woke says that its answer brought background work, so that the keys which it made are a queue's own.
 	Woke bool
 }
@@ -79,6 +80,8 @@ func patternOf(family string) *regexp.Regexp {
 type family struct {
 	lockkey.Usage
 	lease time.Duration
+	// claims counts the grants by which background work made sure, for a time, that the work was its own.
+	claims int
 	// own has the runs in which a call took such a key itself, and over counts, by call, those in which one was held during its work.
 	own  map[int]bool
 	over map[string]int
@@ -100,7 +103,9 @@ func LearnLocks(runs []Run) *Locks {
 			if g.count(&f.Usage); g.made.Woke {
 				continue
 			}
-			f.lease = max(f.lease, g.ttl)
+			if f.lease = max(f.lease, g.ttl); g.isClaim() {
+				f.claims++
+			}
 			if g.made.By != "" {
 				f.own[i] = true
 			}
@@ -116,7 +121,7 @@ func LearnLocks(runs []Run) *Locks {
 		foundSure := len(locks.Taken) > 0
 		for _, name := range slices.Sorted(maps.Keys(families)) {
 			switch f := families[name]; {
-			case f.Nature() != nature || locks.Has(name):
+			case f.nature() != nature || locks.Has(name):
 			case f.isTaken(runsOf) && !foundSure:
 				locks.Taken, locks.patterns = append(locks.Taken, name), append(locks.patterns, patternOf(name))
 				locks.Lease = max(locks.Lease, f.lease)
@@ -127,6 +132,14 @@ func LearnLocks(runs []Run) *Locks {
 	}
 	locks.Others = slices.DeleteFunc(locks.Others, locks.Has)
 	return locks
+}
+
+// nature allows that a worker's claim, which is never released or is overwritten with "done", may be all the lock that it has.
+func (f *family) nature() lockkey.Nature {
+	if 2*f.claims > f.Grants {
+		return max(f.Nature(), lockkey.Unclear)
+	}
+	return f.Nature()
 }
 
 func (f *family) isTaken(runsOf map[string]int) bool {
@@ -148,6 +161,11 @@ type grant struct {
 	// endedBy deleted it, or cut its TTL short.
 	endedBy                        *Sent
 	rewritten, expired, coversWork bool
+}
+
+func (g *grant) isClaim() bool {
+	condition, _ := command.ConditionOf(g.made.Args)
+	return g.made.Background && condition == command.IfFree && g.ttl > 0 && g.coversWork
 }
 
 func (r Run) grants() (all []*grant) {
@@ -221,19 +239,9 @@ func (g *grant) count(u *lockkey.Usage) {
 	add(&u.ByTakers, released && len(g.after) > 0)
 	add(&u.Rewritten, g.rewritten)
 	add(&u.Expired, g.expired && !released)
+	showsToken := func(s *Sent) bool { return g.made.SharesToken(s.Message) }
 	// A queue takes back its own entry by an id too, in a key that keeps nobody out.
-	add(&u.OwnerChecks, (exclusive || read || lockkey.NamesALock(g.key)) && released && has(g.after, g.showsToken))
-}
-
-// likeToken is an argument that may be random.
-var likeToken = regexp.MustCompile(`^\S*\d\S*$`)
-
-func (g *grant) showsToken(release *Sent) bool {
-	const shortestToken = 12
-	keys := command.Keys(g.made.Args)
-	return slices.ContainsFunc(g.made.Args[min(2, len(g.made.Args)):], func(arg string) bool {
-		return len(arg) >= shortestToken && likeToken.MatchString(arg) && !slices.Contains(keys, arg) && slices.Contains(release.Args, arg)
-	})
+	add(&u.OwnerChecks, (exclusive || read || lockkey.NamesALock(g.key)) && released && has(g.after, showsToken))
 }
 
 var keyPart = regexp.MustCompile(`[[:alnum:]]+`)

@@ -98,6 +98,18 @@ func (m Message) Source() string {
 	return strings.TrimSpace(strings.ToUpper(m.Args[0]) + " " + m.firstKey())
 }
 
+// likeToken is an argument that may be random.
+var likeToken = regexp.MustCompile(`^\S*\d\S*$`)
+
+// SharesToken reports whether another command has what may be this one's token.
+func (m Message) SharesToken(other Message) bool {
+	const shortestToken = 12
+	return slices.ContainsFunc(m.Args[min(2, len(m.Args)):], func(arg string) bool {
+		return len(arg) >= shortestToken && slices.Contains(other.Args, arg) && likeToken.MatchString(arg) &&
+			!slices.Contains(command.Keys(m.Args), arg)
+	})
+}
+
 // Marks are the forms in which a run's item and orders may be sent.
 type Marks [][]byte
 

@@ -45,7 +45,7 @@ func runsOf(commands ...string) (runs []Run) {
 		for i, line := range commands {
 			by, rest, _ := strings.Cut(strings.ReplaceAll(line, "#", fmt.Sprint(item)), ": ")
 			text, effect, changes := strings.Cut(rest, " -> ")
-			sent := &Sent{Message: OfCommand(strings.Fields(text)), ID: i + 1, Copy: 1, By: by}
+			sent := &Sent{Message: OfCommand(strings.Fields(text)), ID: i + 1, Copy: 1, By: by, Background: by == "W1"}
 			if run.Sent = append(run.Sent, sent); changes {
 				change, length, _ := strings.Cut(effect, " ")
 				ttl, _ := time.ParseDuration(length)
@@ -68,6 +68,8 @@ func TestALockIsKnownByWhatIsDoneToIt(t *testing.T) {
 		"released after its lease":    {[]string{take, "A: GET job:# -> expired", release}, []string{"job:*"}, nil},
 		"a limiter's key":             {[]string{"A: SET seen:# 1 -> created 5ms"}, nil, nil},
 		"a record of what is done":    {[]string{"A: SET done:# 1 NX -> created 24h"}, nil, nil},
+		"a worker's claim":            {[]string{"W1: SET job:# busy NX -> created 1h", "W1: INCR n", "W1: SET job:# done -> overwritten"}, []string{"job:*"}, nil},
+		"a worker's record":           {[]string{"W1: INCR n", "W1: SET job:# done NX -> created 1h"}, nil, nil},
 		"a cache's entry":             {[]string{"A: GET page:#", "A: SETNX page:# html -> created 1m", "A: DEL page:# -> deleted"}, nil, nil},
 		"a queue's entry":             {[]string{"W1: HSET unacked 0f3a9c51e7b24d68 m -> created", "W1: HDEL unacked 0f3a9c51e7b24d68 -> deleted"}, nil, nil},
 		"a timer's, around its work":  {[]string{": SET tick 1 NX -> created 30s", "W1: GET due", ": DEL tick -> deleted"}, []string{"tick"}, nil},

@@ -20,6 +20,7 @@ const (
 	Rival     = "B"
 	Neighbour = "A2"
 	third     = "B2"
+	bystander = "C"
 	worker    = "W1"
 	coworker  = "W2"
 )

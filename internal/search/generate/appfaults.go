@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lockrig/lockrig/history"
+	"github.com/lockrig/lockrig/internal/rig"
 	"github.com/lockrig/lockrig/internal/scenario"
 	"github.com/lockrig/lockrig/internal/timeline"
 	"github.com/lockrig/lockrig/nemesis"
@@ -135,6 +136,13 @@ func (d Duel) Errors() (all []scenario.Scenario) {
 		all = append(all, d.inTurn(down))
 	}
 	return all
+}
+
+// KeptOpen is a run that went on after it was judged, with a bystander who sleeps until it has finished.
+func KeptOpen(run rig.Unfinished) scenario.Scenario {
+	sc, nap := run.Scenario, run.Takes.Truncate(100*time.Millisecond)+100*time.Millisecond
+	sc.Workload.Script = append(slices.Clone(sc.Workload.Script), workload.Role{Client: bystander, Steps: workload.Steps("sleep " + nap.String())})
+	return sc
 }
 
 // Unlocked gives the rival the fault under which its call went on without the lock, while the target is kept under it.

@@ -4,6 +4,7 @@ package generate
 
 import (
 	"slices"
+	"time"
 	"strings"
 
 	"github.com/lockrig/lockrig/history"
@@ -55,11 +56,11 @@ const (
 	afterNextGrant = "after A acquires, after A acquires, poll 2.5ttl, work 0.3ttl, release"
 )
 
-// longWait is long enough to show a waiter that leaves a free lock alone.
-const longWait = "5ttl+1.5s"
-
 // aWhile is long enough to show a lock unavailable, or a loss not signalled.
-var aWhile = span.Span{TTLs: 5, Fixed: 1e9}
+var aWhile = span.Span{TTLs: 5, Fixed: time.Second}
+
+// longWait leaves a waiter that while, once the holder before it has gone.
+var longWait = span.Span{TTLs: aWhile.TTLs, Fixed: aWhile.Fixed * 3 / 2}.String()
 
 func calls(focus ...nemesis.Call) []nemesis.Call { return focus }
 

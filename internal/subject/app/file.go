@@ -166,6 +166,9 @@ func (f *File) CallNames() (names []string) {
 	return names
 }
 
+// IsTimer reports whether reset alone sets the work off.
+func (f *File) IsTimer() bool { return len(f.CallNames()) == 0 }
+
 func (f *File) call(name string) *Action {
 	if f.IsShop() {
 		return f.Buy

@@ -32,7 +32,7 @@ func missing(field, example string) error {
 func (f *File) validateStart() error {
 	hasRequests := slices.ContainsFunc(f.actions(), func(a *Action) bool { return a.Request != "" })
 	switch {
-	case len(f.Start) == 0 && (hasRequests || len(f.CallNames()) == 0):
+	case len(f.Start) == 0 && (hasRequests || f.IsTimer()):
 		return missing("start", "python3 service.py")
 	case f.Copies == 1:
 		return yamlfile.At("copies", errors.New("a lock is for several processes, so it takes at least 2"))
