@@ -101,7 +101,8 @@ func (j *judge) lapsed(l *timeline.Lease, now time.Duration) bool {
 func (a *admission) mustAdmit(id timeline.LeaseID) bool {
 	l := &a.Leases[id]
 	from, to := a.At[l.Invoke], a.At[l.Reply]
-	if from < a.calm || len(a.OtherNames(l)) > 0 || slices.ContainsFunc(a.refused[:], func(r refusal) bool { return r.client != l.Client && r.until > from }) {
+	if from < a.calm || len(a.OtherNames(l)) > 0 ||
+		slices.ContainsFunc(a.refused[:], func(r refusal) bool { return r.client != l.Client && r.until > from }) {
 		return false
 	}
 	for f := range a.FaultsDuring(from-a.outage, to) {

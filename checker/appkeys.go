@@ -71,7 +71,8 @@ func (a *appJudge) checkDeletes() {
 			why, lapsed := a.whyDeleted(hold)
 			if v := a.report(WrongOwnerDelete, Violation, why, hold.Ended); v != nil {
 				who, _ := a.Sender(hold.Ended)
-				a.describe(v, none, []timeline.ClientID{r.Client, who}, "%s deleted the lock that %s held.", a.called(who), a.called(r.Client))
+				a.describe(v, none, []timeline.ClientID{r.Client, who}, "%s deleted the lock that %s held.", a.called(who),
+					a.called(r.Client))
 				if lapsed != nil {
 					v.cite(lapsed.First, lapsed.Ended)
 				}
@@ -192,7 +193,8 @@ func (a *appJudge) checkRenewals() {
 			}
 			last := renewals[len(renewals)-1]
 			if v := a.report(NeverFreed, Violation, causeRenewedForever, last); v != nil {
-				a.describe(v, none, []timeline.ClientID{r.Client}, "The release by %s failed, and its copy was still renewing the lock %v later.",
+				a.describe(v, none, []timeline.ClientID{r.Client},
+					"The release by %s failed, and its copy was still renewing the lock %v later.",
 					a.called(r.Client), plain.Duration(a.At[last]-a.At[release]))
 				v.cite(hold.First, a.FaultOnCommand(release), release, renewals[0])
 				v.blame(last)
@@ -205,7 +207,8 @@ func (a *appJudge) checkRenewals() {
 func (a *appJudge) failedAskUnder(r *timeline.Request, hold *timeline.Ownership) timeline.EventID {
 	for _, id := range slices.Backward(a.Commands) {
 		d := a.Detail(id)
-		if d.Client == a.Name(r.Client) && a.Events[id].Key == a.Events[hold.First].Key && d.Sent > hold.From && d.Sent < hold.Gone && a.Failed(id) {
+		if d.Client == a.Name(r.Client) && a.Events[id].Key == a.Events[hold.First].Key && d.Sent > hold.From && d.Sent < hold.Gone &&
+			a.Failed(id) {
 			return id
 		}
 	}
@@ -218,7 +221,8 @@ func (a *appJudge) renewalsAfter(failed timeline.EventID, hold *timeline.Ownersh
 	return slices.DeleteFunc(slices.Clone(a.KeyChanges), func(id timeline.EventID) bool {
 		d := a.Detail(id)
 		return d.RedisKey != hold.RedisKey || d.Copy != a.Detail(failed).Copy || a.Events[id].TTL == 0 || d.Sent < a.Detail(failed).Sent ||
-			d.Sent > hold.Gone || d.Change == history.Created || slices.Equal(verb(a.wordsOf(id)), verb(strings.Fields(a.Detail(failed).Text)))
+			d.Sent > hold.Gone || d.Change == history.Created ||
+			slices.Equal(verb(a.wordsOf(id)), verb(strings.Fields(a.Detail(failed).Text)))
 	})
 }
 

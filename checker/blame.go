@@ -160,7 +160,8 @@ func (j *judge) explainOverlap(first, second storeUse) *explanation {
 		e.why, e.culprit = causeFenceForgotten, forgot
 	case cut && j.Promises[a.Promise].Cut <= second.from:
 		e.why, e.culprit = j.whyLost(lost), lost.Event
-	case first.Outcome == timeline.MaybeSold && min(j.Time(first.Reply), j.At[j.HoldEnd(a)]) < second.from || j.Time(a.Release.Invoke) < second.from:
+	case first.Outcome == timeline.MaybeSold && min(j.Time(first.Reply), j.At[j.HoldEnd(a)]) < second.from ||
+		j.Time(a.Release.Invoke) < second.from:
 		e.why, e.culprit = causeLateWrite, first.write
 	default:
 		e.why, e.culprit = causeOverrun, j.ExpiryOf(&j.Promises[a.Promise])

@@ -14,9 +14,12 @@ import (
 )
 
 var (
-	causeClocksCompared = cause{"clocks-compared", "one client judged another's lease by its own wall clock", "let Redis expire the key, or read TIME in the script"}
-	causeAbsoluteExpiry = cause{"expiry-from-client-clock", "the key's expiry is a time that the client took from its own wall clock", "give Redis a length of time, as with PX or PEXPIRE"}
-	causeClockStepped   = cause{"client-clock-step", "a client's wall clock stepped during an acquire or a hold", "measure lengths of time on a monotonic clock, slew clocks and never step them, and " + fixFencing}
+	causeClocksCompared = cause{"clocks-compared", "one client judged another's lease by its own wall clock",
+		"let Redis expire the key, or read TIME in the script"}
+	causeAbsoluteExpiry = cause{"expiry-from-client-clock", "the key's expiry is a time that the client took from its own wall clock",
+		"give Redis a length of time, as with PX or PEXPIRE"}
+	causeClockStepped = cause{"client-clock-step", "a client's wall clock stepped during an acquire or a hold",
+		"measure lengths of time on a monotonic clock, slew clocks and never step them, and " + fixFencing}
 )
 
 // takeovers are the causes that say no more than that an acquire looked, and then took a rival's lock.
@@ -132,7 +135,8 @@ func (j *judge) weighOffsets(v *finding) {
 		if offsets[name] == 0 {
 			continue
 		}
-		if v.Summary += fmt.Sprintf(" %s's clock was %s.", name, plain.Offset(offsets[name])); j.setsAbsoluteExpiry(name) && !v.isOneOf(takeovers...) {
+		v.Summary += fmt.Sprintf(" %s's clock was %s.", name, plain.Offset(offsets[name]))
+		if j.setsAbsoluteExpiry(name) && !v.isOneOf(takeovers...) {
 			v.putDownTo(causeAbsoluteExpiry)
 		}
 	}
@@ -151,13 +155,15 @@ func (j *judge) weighOffsets(v *finding) {
 func (j *judge) setsAbsoluteExpiry(client string) bool {
 	return slices.ContainsFunc(j.Commands, func(id timeline.EventID) bool {
 		d := j.Detail(id)
-		return d.Client == client && d.Node != history.Store && (absoluteExpiry.MatchString(d.Text) || absoluteExpiry.MatchString(j.script(id)))
+		return d.Client == client && d.Node != history.Store &&
+			(absoluteExpiry.MatchString(d.Text) || absoluteExpiry.MatchString(j.script(id)))
 	})
 }
 
 // OnClocks reports whether the finding is put down to a client's wall clock.
 func (f Finding) OnClocks() bool {
-	return f.CauseID == causeClocksCompared.id || f.CauseID == causeStampedByCaller.id || f.CauseID == causeAbsoluteExpiry.id || f.CauseID == causeClockStepped.id
+	return f.CauseID == causeClocksCompared.id || f.CauseID == causeStampedByCaller.id || f.CauseID == causeAbsoluteExpiry.id ||
+		f.CauseID == causeClockStepped.id
 }
 
 // unixTime matches a time in seconds or any finer unit.
@@ -165,5 +171,6 @@ var unixTime = regexp.MustCompile(`[ (]\d{9,}`)
 
 // sendsTime reports whether a client's commands carry what looks like its wall clock.
 func (j *judge) sendsTime(client string) bool {
-	return slices.ContainsFunc(j.SentBy(client, longAgo, forever), func(id timeline.EventID) bool { return unixTime.MatchString(j.Detail(id).Text) })
+	return slices.ContainsFunc(j.SentBy(client, longAgo, forever),
+		func(id timeline.EventID) bool { return unixTime.MatchString(j.Detail(id).Text) })
 }

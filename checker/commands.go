@@ -60,7 +60,8 @@ func (c command) setsIfFree() bool {
 // tokens are the arguments that may name an owner. One that was shortened may differ in its rest, and is left out.
 func (c command) tokens(lockName string) []string {
 	switch {
-	case len(c.args) == 0 || slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasSuffix(arg, "…") || strings.HasPrefix(arg, "<") }):
+	case len(c.args) == 0 ||
+		slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasSuffix(arg, "…") || strings.HasPrefix(arg, "<") }):
 		return nil
 	case c.name == "SET" || c.name == "SETNX":
 		return c.args[:1]

@@ -19,7 +19,8 @@ func (j *judge) checkCrashes() {
 		}
 		why, guilty := j.whyCrashed(last, id)
 		if v := j.report(Crash, Warning, why, id); v != nil {
-			j.describe(v, none, []timeline.ClientID{who}, "%s's lock stopped working: %s.", e.Process, cmp.Or(e.Error, "no reason was recorded"))
+			j.describe(v, none, []timeline.ClientID{who}, "%s's lock stopped working: %s.", e.Process,
+				cmp.Or(e.Error, "no reason was recorded"))
 			if v.Key, v.accused = e.Key, guilty; last != none {
 				v.cite(last, j.FirstFaultOn(who, j.At[last], j.At[id]))
 			}

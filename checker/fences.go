@@ -100,7 +100,8 @@ func (j *judge) reportFenceOrder(first, second taking) {
 		severity, why, culprit = Limit, causeFenceForgotten, lost
 	}
 	if v := j.report(StaleFence, severity, why, noticed); v != nil {
-		j.describe(v, later.Key, []timeline.ClientID{later.Owner, earlier.Owner}, "%s took %s after %s, but got fencing token %d against its %d.",
+		j.describe(v, later.Key, []timeline.ClientID{later.Owner, earlier.Owner},
+			"%s took %s after %s, but got fencing token %d against its %d.",
 			j.Name(later.Owner), j.lockName(later.Key), j.Name(earlier.Owner), j.fence(second.promise), j.fence(first.promise))
 		v.cite(earlier.Invoke, first.last, earlier.Reply, later.Invoke, second.first, later.Reply)
 		v.cite(j.FirstFaultOn(earlier.Owner, j.At[earlier.Invoke], earlier.By), j.FirstFaultOn(later.Owner, j.At[later.Invoke], later.By))
@@ -128,7 +129,8 @@ func (j *judge) reportFence(earlierID, laterID timeline.PromiseID) {
 		why = causeFenceShared
 	}
 	if v := j.report(StaleFence, severity, why, later.Reply); v != nil {
-		j.describe(v, later.Key, []timeline.ClientID{later.Owner, earlier.Owner}, "%s was granted %s with fencing token %d, after %s had been given %d.",
+		j.describe(v, later.Key, []timeline.ClientID{later.Owner, earlier.Owner},
+			"%s was granted %s with fencing token %d, after %s had been given %d.",
 			j.Name(later.Owner), j.lockName(later.Key), j.fence(laterID), j.Name(earlier.Owner), j.fence(earlierID))
 		v.cite(earlier.Reply, later.Invoke, later.Reply)
 		v.blame(culprit)

@@ -137,7 +137,8 @@ const (
 func Anomalies() []Anomaly {
 	return []Anomaly{
 		DoubleHolder, WrongOwnerDelete, WrongOwnerExtend, FalseSuccess, Oversold, Duplicate, NotSerializable, FailedCheck, StaleFence,
-		NeverFreed, Unavailable, SilentLoss, DroppedLease, Orphan, LateGrant, SlowHandoff, Crash, UnsafePattern, ExpiredLease, UnlockedSale, PartialCall,
+		NeverFreed, Unavailable, SilentLoss, DroppedLease, Orphan, LateGrant, SlowHandoff, Crash, UnsafePattern, ExpiredLease,
+		UnlockedSale, PartialCall,
 	}
 }
 

@@ -13,23 +13,31 @@ const fixOwnMember = "give each grant its own token, and have a release remove t
 
 // Re-entrant locks, semaphores and read-write locks.
 var (
-	causeCountThenAdd    = cause{"count-then-add", "the look at who holds the lock and the write are separate commands", "count the holders and add the new one in one script"}
-	causeReleasedTwice   = cause{"released-twice", "a release that was sent again counted twice", fixOwnMember}
-	causeExpiredRelease  = cause{"expired-release-made-room", "a release made room although its own lease had run out", fixOwnMember}
-	causeFreedOthers     = cause{"release-frees-all", "one holder's release deleted the key that others still held", fixOwnMember}
-	causeOutlivedKey     = cause{"shared-key-expired", "the key that the holders share expired while a lease still ran", "at each grant and extend, make the key last as long as the longest lease"}
-	causeInnerFrees      = cause{"inner-release-frees", "an inner release deleted the key that the outer hold still needed", "delete the key only when its last hold is released"}
-	causeStampedByCaller = cause{"deadline-by-callers-clock", "holders' deadlines are written and judged by the callers' own wall clocks", "read TIME in the script"}
-	causeReentryKeepsTTL = cause{"reentry-keeps-ttl", "the re-entry left the key's TTL as it was, so its lease was shorter than asked for", "set the TTL again at each re-entry, or state the real deadline"}
+	causeCountThenAdd = cause{"count-then-add", "the look at who holds the lock and the write are separate commands",
+		"count the holders and add the new one in one script"}
+	causeReleasedTwice  = cause{"released-twice", "a release that was sent again counted twice", fixOwnMember}
+	causeExpiredRelease = cause{"expired-release-made-room", "a release made room although its own lease had run out", fixOwnMember}
+	causeFreedOthers    = cause{"release-frees-all", "one holder's release deleted the key that others still held", fixOwnMember}
+	causeOutlivedKey    = cause{"shared-key-expired", "the key that the holders share expired while a lease still ran",
+		"at each grant and extend, make the key last as long as the longest lease"}
+	causeInnerFrees = cause{"inner-release-frees", "an inner release deleted the key that the outer hold still needed",
+		"delete the key only when its last hold is released"}
+	causeStampedByCaller = cause{"deadline-by-callers-clock", "holders' deadlines are written and judged by the callers' own wall clocks",
+		"read TIME in the script"}
+	causeReentryKeepsTTL = cause{"reentry-keeps-ttl", "the re-entry left the key's TTL as it was, so its lease was shorter than asked for",
+		"set the TTL again at each re-entry, or state the real deadline"}
 
-	causePermitLeaked    = cause{"permit-leaked", "the place of a holder that crashed or met a fault never came back", "give each holder a deadline of its own, and drop those that have passed in the script that grants"}
-	causeRenewedByOthers = cause{"renewed-by-others", "one holder's renewal also keeps alive the place of a holder that has gone", "renew only the caller's own place"}
-	causeRefusesReentry  = cause{"refuses-reentry", "the lock says that it is re-entrant, and refuses its own holder", ""}
+	causePermitLeaked = cause{"permit-leaked", "the place of a holder that crashed or met a fault never came back",
+		"give each holder a deadline of its own, and drop those that have passed in the script that grants"}
+	causeRenewedByOthers = cause{"renewed-by-others", "one holder's renewal also keeps alive the place of a holder that has gone",
+		"renew only the caller's own place"}
+	causeRefusesReentry = cause{"refuses-reentry", "the lock says that it is re-entrant, and refuses its own holder", ""}
 )
 
 func (j *judge) ignoredError(c, _ *timeline.Promise) (reason, bool) {
 	sent := j.CommandsIn(c.Call)
-	answered := slices.ContainsFunc(sent, func(id timeline.EventID) bool { return j.Events[id].Type == history.OK && j.Detail(id).Position > 0 })
+	answered := slices.ContainsFunc(sent,
+		func(id timeline.EventID) bool { return j.Events[id].Type == history.OK && j.Detail(id).Position > 0 })
 	return reason{causeErrorIgnored, c.Reply, j.lastCommandIn(c.Call)}, len(sent) > 0 && !answered
 }
 
@@ -193,7 +201,8 @@ func (j *judge) innerRelease(victim, intruder *timeline.Promise) timeline.EventI
 		return none
 	}
 	for id := intruder.Reply; id > victim.Reply && !j.pollBudget(); id-- {
-		if e := &j.Events[id]; e.F == history.Release && e.Type == history.Invoke && e.Process == j.Name(victim.Owner) && e.Key == j.Keys[victim.Key] {
+		if e := &j.Events[id]; e.F == history.Release && e.Type == history.Invoke && e.Process == j.Name(victim.Owner) &&
+			e.Key == j.Keys[victim.Key] {
 			return id
 		}
 	}

@@ -59,7 +59,8 @@ func (j *judge) judgeProbe(key timeline.KeyID, tries []timeline.LeaseID, ttl tim
 		return false
 	}
 	switch blocker := j.blocker(key, last); {
-	case blocker == nil && slices.ContainsFunc(j.OtherNames(last), func(other timeline.KeyID) bool { return j.blocker(other, last) != nil }):
+	case blocker == nil &&
+		slices.ContainsFunc(j.OtherNames(last), func(other timeline.KeyID) bool { return j.blocker(other, last) != nil }):
 		// That is told of the other name.
 	case blocker == nil && j.Witness != nil && !j.BlindAnywhere(j.At[first.Invoke], j.At[last.Reply]):
 		j.reportUnavailable(first, last)
@@ -211,7 +212,8 @@ func (j *judge) lastObstacle(try *timeline.Lease, from, to time.Duration) time.D
 func (j *judge) reportUnavailable(first, last *timeline.Lease) {
 	found := j.whyRefused(first, last)
 	if v := j.report(Unavailable, Violation, found.why, last.Reply); v != nil {
-		j.describe(v, last.Key, []timeline.ClientID{last.Client}, "%s could not acquire %s for %v, although it was free and nobody else wanted it.",
+		j.describe(v, last.Key, []timeline.ClientID{last.Client},
+			"%s could not acquire %s for %v, although it was free and nobody else wanted it.",
 			j.Name(last.Client), j.lockName(last.Key), plain.Duration(j.At[last.Reply]-j.At[first.Invoke]))
 		v.Timed = true
 		v.cite(first.Invoke, first.Reply, last.Invoke, last.Reply)

@@ -95,7 +95,8 @@ func (j *judge) reportForeignWrite(id timeline.EventID, t *timeline.Ownership, g
 	if who == t.Owner {
 		whose = "the key of its own later lease"
 	}
-	j.describe(v, t.Key, []timeline.ClientID{t.Owner, who}, "%s's %s %s %s for %s.", j.Name(who), callName(d), verb, whose, j.lockName(t.Key))
+	j.describe(v, t.Key, []timeline.ClientID{t.Owner, who}, "%s's %s %s %s for %s.", j.Name(who), callName(d), verb, whose,
+		j.lockName(t.Key))
 	v.cite(t.Made, guilty.Invoke, j.FaultOnCommand(id), j.readTrespass(id, t).check)
 	if t.Lease != none {
 		v.cite(j.Leases[t.Lease].Reply)

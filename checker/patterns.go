@@ -5,7 +5,8 @@ var unsafeCauses = []cause{
 	causeCheckThenSet, causeBlindSet, causeNoTTL, causeAcquireRetimed,
 	causeBlindDelete, causeCheckThenDelete, causeBlindExtend, causeCheckThenExtend,
 	{"ttl-set-afterwards", "the key and its TTL are set by separate commands", fixAtomicSet},
-	{"deadline-in-value", "one client's clock writes the deadline, and another's reads it", "let the server expire the key: SET with NX and PX"},
+	{"deadline-in-value", "one client's clock writes the deadline, and another's reads it",
+		"let the server expire the key: SET with NX and PX"},
 	{"shared-token", "clients that compete for the lock use the same token", fixFreshToken},
 }
 

@@ -138,7 +138,8 @@ func (j *judge) reportBrokenPromise(id timeline.PromiseID, holders []timeline.Cl
 		c := &j.Promises[held.Promise]
 		v.cite(j.Leases[c.Lease].Reply, c.Invoke, c.Reply)
 	}
-	v.cite(j.Leases[intruder.Lease].Reply, intruder.Invoke, intruder.Reply, j.FaultOnCommand(found.culprit), j.FaultOnCommand(found.accused))
+	v.cite(j.Leases[intruder.Lease].Reply, intruder.Invoke, intruder.Reply, j.FaultOnCommand(found.culprit),
+		j.FaultOnCommand(found.accused))
 	v.putOn(found)
 	if inner := j.innerRelease(victim, intruder); inner != none {
 		v.cite(inner)
@@ -233,5 +234,6 @@ func (j *judge) madeAgain(r timeline.LateSuccess) bool {
 		return true
 	}
 	couldHaveRefused := j.Events[r.Invoke].F == history.Extend && loss == nil && l.Granted() && j.Events[l.Reply].HasUntil
-	return !couldHaveRefused && slices.ContainsFunc(j.CommandsIn(l.Call), func(id timeline.EventID) bool { return j.CameLate(j.Detail(id), l.Call) })
+	return !couldHaveRefused &&
+		slices.ContainsFunc(j.CommandsIn(l.Call), func(id timeline.EventID) bool { return j.CameLate(j.Detail(id), l.Call) })
 }

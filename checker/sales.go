@@ -51,7 +51,8 @@ func (j *judge) checkSale() {
 func (j *judge) reportOversale(calls []saleCall, left int64) *finding {
 	c, blame := &calls[len(calls)-1], j.explainOversale()
 	v := j.report(Oversold, blame.severity, blame.why, c.Reply)
-	j.describe(v, blame.key, append([]timeline.ClientID{j.ClientNamed(j.Events[c.Invoke].Process)}, blame.clients...), "%s", j.oversale(c, left))
+	j.describe(v, blame.key, append([]timeline.ClientID{j.ClientNamed(j.Events[c.Invoke].Process)}, blame.clients...), "%s",
+		j.oversale(c, left))
 	for _, shown := range calls {
 		v.cite(shown.Invoke, shown.Reply)
 	}

@@ -164,7 +164,8 @@ func (s *schedule) inTheWay(first int, suspects []timeline.PromiseID) []timeline
 	loose := slices.Clone(suspects)
 	for i := len(s.order) - 2; i >= first && len(loose) < maxLoose; i-- {
 		c, next := &s.Promises[s.order[i]], &s.Promises[s.order[i+1]]
-		if c.Length > 0 && timeline.After(c.From, c.Length) < c.By && timeline.After(s.stateBefore(i).free, c.Length/2) <= min(next.By, c.By) {
+		if c.Length > 0 && timeline.After(c.From, c.Length) < c.By &&
+			timeline.After(s.stateBefore(i).free, c.Length/2) <= min(next.By, c.By) {
 			loose = append(loose, s.order[i])
 		}
 	}

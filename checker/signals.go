@@ -81,7 +81,8 @@ func (j *judge) judgeSilence(held timeline.PromiseID, rival *timeline.Promise) {
 	}
 	found := j.whySilent(l, unaware)
 	if v := j.report(SilentLoss, Violation, found.why, end); v != nil {
-		j.describe(v, l.Key, []timeline.ClientID{l.Client, rival.Owner}, "%s ran for %v after %s was granted %s, and was not told of the loss.",
+		j.describe(v, l.Key, []timeline.ClientID{l.Client, rival.Owner},
+			"%s ran for %v after %s was granted %s, and was not told of the loss.",
 			j.Name(l.Client), plain.Duration(ran), j.Name(rival.Owner), j.lockName(l.Key))
 		v.Timed = true
 		v.cite(l.Reply, j.ExpiryOf(&j.Promises[held]), rival.Reply, end, j.FirstFaultOn(l.Client, j.At[l.Reply], j.At[end]))
@@ -91,7 +92,8 @@ func (j *judge) judgeSilence(held timeline.PromiseID, rival *timeline.Promise) {
 
 // whySilent says why a holder was not told of its loss in all that time, and accuses its last renewal.
 func (j *judge) whySilent(l *timeline.Lease, unaware timeline.Span) reason {
-	found := reason{causeSilent, none, j.lastOf(j.SentBy(j.Name(l.Client), j.At[l.Invoke], unaware.To-1), rediscommand.Writes|rediscommand.Script)}
+	found := reason{causeSilent, none,
+		j.lastOf(j.SentBy(j.Name(l.Client), j.At[l.Invoke], unaware.To-1), rediscommand.Writes|rediscommand.Script)}
 	if j.Witness == nil {
 		return found
 	}
@@ -136,7 +138,8 @@ func (j *judge) judgeRenewal(held *timeline.Promise, rival timeline.ClientID, sh
 
 // reportDropped reports a lease that had run out by to, unless it met too much since the last command known to have renewed it.
 func (j *judge) reportDropped(
-	l *timeline.Lease, rival timeline.ClientID, shown timeline.EventID, last *history.Detail, to time.Duration, evidence ...timeline.EventID,
+	l *timeline.Lease, rival timeline.ClientID, shown timeline.EventID, last *history.Detail, to time.Duration,
+	evidence ...timeline.EventID,
 ) {
 	severity, why, culprit := j.whyDropped(l, last, to)
 	if severity == "" {
@@ -230,11 +233,13 @@ func (j *judge) resumed(who timeline.ClientID, expiry time.Duration) bool {
 func (j *judge) checkSignals() {
 	for i := range j.Leases {
 		l := &j.Leases[i]
-		if l.Release.Reply == none || l.Lost < l.Release.Reply || j.Events[l.Release.Reply].Type == history.Fail || j.blamed[l.Release.Invoke] {
+		if l.Release.Reply == none || l.Lost < l.Release.Reply || j.Events[l.Release.Reply].Type == history.Fail ||
+			j.blamed[l.Release.Invoke] {
 			continue
 		}
 		if v := j.report(SilentLoss, Warning, causeFalseAlarm, l.Lost); v != nil {
-			j.describe(v, l.Key, []timeline.ClientID{l.Client}, "%s was told that it had lost %s after it had released it.", j.Name(l.Client), j.lockName(l.Key))
+			j.describe(v, l.Key, []timeline.ClientID{l.Client}, "%s was told that it had lost %s after it had released it.",
+				j.Name(l.Client), j.lockName(l.Key))
 			v.cite(l.Reply, l.Release.Invoke, l.Release.Reply)
 			v.blame(l.Lost)
 		}

@@ -125,7 +125,8 @@ func (j *judge) judgeExtend(c *timeline.Promise) {
 		return
 	}
 	if v := j.report(FalseSuccess, Violation, causeExtendDeleted, c.Reply); v != nil {
-		j.describe(v, c.Key, []timeline.ClientID{c.Owner}, "%s's extend of %s succeeded although it had deleted the key.", j.Name(c.Owner), j.lockName(c.Key))
+		j.describe(v, c.Key, []timeline.ClientID{c.Owner}, "%s's extend of %s succeeded although it had deleted the key.", j.Name(c.Owner),
+			j.lockName(c.Key))
 		v.cite(j.Leases[c.Lease].Reply, c.Invoke, c.Reply)
 		v.blame(deleted)
 	}

@@ -8,9 +8,13 @@ import (
 )
 
 var (
-	causeTokenInField = cause{"token-in-shared-field", "one thread sent the token of another thread's lease: the lock keeps its token where threads share it", "keep the token with the lease that the acquire returns"}
-	causeProcessToken = cause{"threads-share-token", "the threads of one process use the same token, so the owner check passed for both", fixFreshToken}
-	causeOneOwner     = cause{"threads-are-one-owner", "a thread was let in because another thread of its process had the lock", "tell owners apart by thread or by lease, and not by process or lock object"}
+	causeTokenInField = cause{"token-in-shared-field",
+		"one thread sent the token of another thread's lease: the lock keeps its token where threads share it",
+		"keep the token with the lease that the acquire returns"}
+	causeProcessToken = cause{"threads-share-token", "the threads of one process use the same token, so the owner check passed for both",
+		fixFreshToken}
+	causeOneOwner = cause{"threads-are-one-owner", "a thread was let in because another thread of its process had the lock",
+		"tell owners apart by thread or by lease, and not by process or lock object"}
 )
 
 // noteThreads says of two clients in a finding that they share a process, which their names do not show.
@@ -34,7 +38,8 @@ func (j *judge) whyThreadsMatch(id timeline.EventID, t *timeline.Ownership) caus
 	}
 	sent, asked := j.command(guilty).tokens(name), j.CommandsIn(j.Leases[lease].Call)
 	// An acquire's clean-up may be sent twice, so only its first token is surely its own.
-	if first := slices.IndexFunc(asked, func(id timeline.EventID) bool { return len(j.command(id).tokens(name)) > 0 }); slices.Contains(asked, guilty) {
+	hasToken := func(id timeline.EventID) bool { return len(j.command(id).tokens(name)) > 0 }
+	if first := slices.IndexFunc(asked, hasToken); slices.Contains(asked, guilty) {
 		asked = asked[:first+1]
 	}
 	ownToken := func(earlier timeline.EventID) bool {

@@ -173,7 +173,8 @@ func (j *judge) saleCounterexample(calls []saleCall, left, amount int64) *counte
 	turn := j.At[last.Invoke]
 	if len(calls) > 1 {
 		turn = max(turn, j.At[calls[0].Invoke]+1)
-		proof.add(j.Events[calls[0].Invoke].Process, &calls[0], j.At[calls[0].Invoke], min(j.Time(calls[0].Reply), turn-1), calls[0].words())
+		proof.add(j.Events[calls[0].Invoke].Process, &calls[0], j.At[calls[0].Invoke], min(j.Time(calls[0].Reply), turn-1),
+			calls[0].words())
 	}
 	proof.add(j.Events[last.Invoke].Process, last, turn, j.At[last.Reply], last.words())
 	return proof

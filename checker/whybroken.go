@@ -89,7 +89,8 @@ func (j *judge) whyExpired(c *timeline.Promise, t *timeline.Ownership) reason {
 		return reason{causeErrorIgnored, t.Ended, last}
 	case c.Op == history.Extend && set.Sent < j.Events[c.Invoke].Time:
 		return reason{causeIdleExtend, t.Ended, last}
-	case j.Outer(&j.Leases[c.Lease]) != none && (set.Sent < j.Events[c.Invoke].Time || j.Events[t.Set].TTL < ttl-ttl/10 && set.Change == history.Overwritten):
+	case j.Outer(&j.Leases[c.Lease]) != none &&
+		(set.Sent < j.Events[c.Invoke].Time || j.Events[t.Set].TTL < ttl-ttl/10 && set.Change == history.Overwritten):
 		return reason{causeReentryKeepsTTL, t.Ended, last}
 	case j.Events[c.Reply].HasUntil && lasted >= ttl-ttl/10:
 		return reason{causeLateDeadline, t.Ended, none}

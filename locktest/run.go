@@ -40,7 +40,8 @@ func Run(t *testing.T, factory lock.Factory, s Scenario, options ...Option) []ch
 	defer v.close(t)
 	o := v.options
 	res := v.play(t, scenario.Scenario{
-		Name: t.Name(), Topology: o.Topology, Nodes: o.Nodes, TTL: o.TTL, Seed: o.Seed, Workload: s.Workload, Faults: s.Faults, Storm: s.Storm,
+		Name: t.Name(), Topology: o.Topology, Nodes: o.Nodes, TTL: o.TTL, Seed: o.Seed, Workload: s.Workload, Faults: s.Faults,
+		Storm: s.Storm,
 	})
 	if !t.Failed() && len(res.Doubts) > 0 {
 		t.Errorf("inconclusive: %s", strings.Join(res.Doubts, "\n"))

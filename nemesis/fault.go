@@ -95,7 +95,8 @@ func (e *End) UnmarshalText(text []byte) (err error) {
 	if len(text) > 0 && '0' <= text[0] && text[0] <= '9' {
 		return errors.New(`until takes an event, such as rival-granted; a length of time goes in "for"`)
 	}
-	*e, err = suggest.OneOf("end", string(text), Expired, RivalGranted, RivalReleased, SelfGranted, SelfReleased, HolderReleased, Lost, RivalsWait, RivalsAnswered)
+	*e, err = suggest.OneOf("end", string(text), Expired, RivalGranted, RivalReleased, SelfGranted, SelfReleased, HolderReleased, Lost,
+		RivalsWait, RivalsAnswered)
 	return err
 }
 

@@ -83,7 +83,8 @@ var table = []Traits{
 		Samples: []Fault{{For: halfLease}},
 	},
 	{
-		Kind: Latency, Target: OnLink, Effect: Delays, Ending: WhenHealed, Words: "link slowed", requires: withDelay, takes: withStream | withJitter,
+		Kind: Latency, Target: OnLink, Effect: Delays, Ending: WhenHealed, Words: "link slowed", requires: withDelay,
+		takes:   withStream | withJitter,
 		Samples: []Fault{{Stream: Downstream, Delay: halfLease}},
 		draw:    func(f *Fault, d dice) { f.Delay, f.Jitter = d.leases(0.05, 1.3), d.leases(0, 0.05) },
 	},
@@ -100,8 +101,9 @@ var table = []Traits{
 		draw: func(f *Fault, d dice) { f.Delay = d.leases(0.05, 0.5) },
 	},
 	{
-		Kind: LimitData, Target: OnLink, Ending: WhenHealed, Words: "link cuts connections after some bytes", requires: withBytes, takes: withStream,
-		draw: func(f *Fault, d dice) { f.Bytes = 1 + d.IntN(400) },
+		Kind: LimitData, Target: OnLink, Ending: WhenHealed, Words: "link cuts connections after some bytes", requires: withBytes,
+		takes: withStream,
+		draw:  func(f *Fault, d dice) { f.Bytes = 1 + d.IntN(400) },
 	},
 
 	{Kind: FlushScripts, Target: OnServer, Effect: ForgetsScripts, Words: "server's scripts flushed", Samples: []Fault{{}}},
@@ -118,7 +120,8 @@ var table = []Traits{
 		Samples: []Fault{{For: pastLease}},
 	},
 	{
-		Kind: Failover, Target: OnServer, Effect: ReplacesServer, Words: "a lagging replica promoted", Needs: NeedsReplica, LosesData: true, StopsServer: true, Once: true,
+		Kind: Failover, Target: OnServer, Effect: ReplacesServer, Words: "a lagging replica promoted", Needs: NeedsReplica, LosesData: true,
+		StopsServer: true, Once: true,
 		Samples: []Fault{{}},
 	},
 
@@ -128,20 +131,24 @@ var table = []Traits{
 	},
 	{Kind: StallReplica, Target: OnServer, Ending: WhenHealed, Words: "replication stalls", Needs: NeedsTopology},
 	{
-		Kind: KillPrimary, Target: OnServer, Effect: PromotesReplica, Ending: WhenHealed, Words: "primary killed, to come back as a replica", Needs: NeedsTopology,
+		Kind: KillPrimary, Target: OnServer, Effect: PromotesReplica, Ending: WhenHealed,
+		Words: "primary killed, to come back as a replica", Needs: NeedsTopology,
 		LosesData: true, StopsServer: true, Once: true,
 	},
 	{
-		Kind: IsolatePrimary, Target: OnServer, Effect: SplitsBrain, Ending: WhenHealed, Words: "primary cut off with one client, and replaced", Needs: NeedsTopology,
+		Kind: IsolatePrimary, Target: OnServer, Effect: SplitsBrain, Ending: WhenHealed,
+		Words: "primary cut off with one client, and replaced", Needs: NeedsTopology,
 		LosesData: true, StopsServer: true, Once: true,
 	},
 	{
-		Kind: RestartPrimary, Target: OnServer, Effect: CopiesEmptyPrimary, Words: "primary restarted empty, and copied by its replica", Needs: NeedsTopology,
+		Kind: RestartPrimary, Target: OnServer, Effect: CopiesEmptyPrimary, Words: "primary restarted empty, and copied by its replica",
+		Needs:     NeedsTopology,
 		LosesData: true, StopsServer: true, Once: true,
 	},
 	{Kind: StopSentinel, Target: OnServer, Ending: WhenHealed, Words: "the first sentinel is down", Needs: NeedsSentinel},
 	{Kind: StaleSentinel, Target: OnServer, Ending: WhenHealed, Words: "the first sentinel hears no news", Needs: NeedsSentinel},
-	{Kind: MoveSlot, Target: OnServer, Ending: WhenHealed, Words: "the lock's slot moves to another shard", Needs: NeedsCluster, Once: true},
+	{Kind: MoveSlot, Target: OnServer, Ending: WhenHealed, Words: "the lock's slot moves to another shard",
+		Needs: NeedsCluster, Once: true},
 }
 
 // Kinds lists every kind.

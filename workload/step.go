@@ -144,7 +144,8 @@ func (s Step) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 func (s *Step) UnmarshalText(text []byte) (err error) {
 	first, rest, _ := strings.Cut(strings.Join(strings.Fields(string(text)), " "), " ")
 	*s = Step{}
-	if s.Verb, err = suggest.OneOf("step", first, Acquire, Wait, Poll, Reenter, Extend, Release, Work, Watch, Sleep, Buy, Process, After, Call, Background); err != nil {
+	if s.Verb, err = suggest.OneOf("step", first, Acquire, Wait, Poll, Reenter, Extend, Release, Work, Watch, Sleep, Buy, Process, After,
+		Call, Background); err != nil {
 		return err
 	}
 	if mode, after, _ := strings.Cut(rest, " "); s.Verb.Asks() && strings.EqualFold(mode, sharedWord) {

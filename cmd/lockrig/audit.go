@@ -55,7 +55,8 @@ It needs no adapter and touches no server. Reports have keys and shortened token
 		},
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().StringArrayVar(&options.Locks, "lock", nil, "judge the keys that match `PATTERN` as one family of locks; * is any text (repeatable)")
+	cmd.Flags().StringArrayVar(&options.Locks, "lock", nil,
+		"judge the keys that match `PATTERN` as one family of locks; * is any text (repeatable)")
 	cmd.Flags().StringArrayVar(&options.Ignore, "ignore", nil, "leave out the keys that match `PATTERN` (repeatable)")
 	parsedFlag(cmd, "accept", "ANOMALY[:FAMILY],...", "known findings that do not fail; may be repeated", func(text string) error {
 		for item := range strings.SplitSeq(strings.Trim(text, " ,"), ",") {

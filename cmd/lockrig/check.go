@@ -89,16 +89,18 @@ func registerLogFlags(cmd *cobra.Command, o *history.Options) {
 		}
 		return err
 	})
-	parsedFlag(cmd, "skew", "DURATION", "how far two processes' times may be off; only an overlap beyond it counts", func(text string) (err error) {
-		if o.Skew = new(time.Duration); text != "0" {
-			*o.Skew, err = span.Duration(text)
-		}
-		return err
-	})
-	parsedFlag(cmd, "pattern", "REGEX", "read each line as text: the named groups, as in (?P<key>\\S+), are its fields (repeatable)", func(text string) error {
-		o.Patterns = append(o.Patterns, text)
-		return nil
-	})
+	parsedFlag(cmd, "skew", "DURATION", "how far two processes' times may be off; only an overlap beyond it counts",
+		func(text string) (err error) {
+			if o.Skew = new(time.Duration); text != "0" {
+				*o.Skew, err = span.Duration(text)
+			}
+			return err
+		})
+	parsedFlag(cmd, "pattern", "REGEX", "read each line as text: the named groups, as in (?P<key>\\S+), are its fields (repeatable)",
+		func(text string) error {
+			o.Patterns = append(o.Patterns, text)
+			return nil
+		})
 	o.Fields, o.Verbs = map[string]string{}, map[string]string{}
 	pair := func(into map[string]string, example string) func(string) error {
 		return func(text string) error {
@@ -113,15 +115,18 @@ func registerLogFlags(cmd *cobra.Command, o *history.Options) {
 			return nil
 		}
 	}
-	parsedFlag(cmd, "field", "NAME=YOURS", "your name for time, process, f, type, key, lease, ttl_ms, ttl_s, duration_ms, ...: ts, ctx.lock, host,thread or @file (repeatable)",
+	parsedFlag(cmd, "field", "NAME=YOURS",
+		"your name for time, process, f, type, key, lease, ttl_ms, ttl_s, duration_ms, ...: ts, ctx.lock, host,thread or @file (repeatable)",
 		pair(o.Fields, "time=ts"))
-	parsedFlag(cmd, "verb", "YOURS=MEANING", "what a word of yours means: acquire, extend, release, lost; invoke, ok, fail, info; acquire:fail; ignore (repeatable)",
+	parsedFlag(cmd, "verb", "YOURS=MEANING",
+		"what a word of yours means: acquire, extend, release, lost; invoke, ok, fail, info; acquire:fail; ignore (repeatable)",
 		pair(o.Verbs, "unlock=release"))
-	parsedFlag(cmd, "time-unit", "s|ms|us|ns", "the unit of times that are numbers, unless a header states it (default: ns)", func(text string) error {
-		name, err := suggest.OneOf("unit", text, slices.Sorted(maps.Keys(logs.Units))...)
-		o.Unit = logs.Units[name]
-		return err
-	})
+	parsedFlag(cmd, "time-unit", "s|ms|us|ns", "the unit of times that are numbers, unless a header states it (default: ns)",
+		func(text string) error {
+			name, err := suggest.OneOf("unit", text, slices.Sorted(maps.Keys(logs.Units))...)
+			o.Unit = logs.Units[name]
+			return err
+		})
 	parsedFlag(cmd, "time-zone", "ZONE", "the zone of dates that state none, such as UTC or Europe/Oslo", func(text string) (err error) {
 		o.Zone, err = time.LoadLocation(text)
 		return err

@@ -109,7 +109,8 @@ func (s *setup) register(cmd *cobra.Command, engineUsage string) {
 	})
 	flags.StringVar(&s.servers.Toxiproxy, "toxiproxy", "", "use the running toxiproxy whose API is at this `URL`")
 	flags.IntVar(&s.nodes, "nodes", 0, "use `N` independent Redis nodes (default: 1, 5 for a built-in quorum lock, or all of --redis)")
-	choiceFlag(cmd, &s.topology, "topology", "use real servers with replicas and elections (default: independent nodes)", nemesis.Replica, nemesis.Sentinel, nemesis.Cluster)
+	choiceFlag(cmd, &s.topology, "topology", "use real servers with replicas and elections (default: independent nodes)", nemesis.Replica,
+		nemesis.Sentinel, nemesis.Cluster)
 	flags.Int64Var(&s.seed, "seed", 0, "draw all that is random from the seed `N`")
 }
 

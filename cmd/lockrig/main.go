@@ -65,7 +65,8 @@ Exit status: 0 pass, 1 fail, 2 bad usage, input or set-up, 3 inconclusive, 130 i
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(verifyCommand(), runCommand(), checkCommand(), auditCommand(), learnCommand(), practiceCommand(), listCommand(), initCommand())
+	root.AddCommand(verifyCommand(), runCommand(), checkCommand(), auditCommand(), learnCommand(), practiceCommand(), listCommand(),
+		initCommand())
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetArgs(args)
 	root.SetIn(stdin)

@@ -44,7 +44,8 @@ A check exits with 0 if the code is mended, 1 if a story still breaks it, 2 if i
 		ValidArgsFunction: cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveKeepOrder),
 		RunE:              s.run,
 	}
-	cmd.Flags().StringVar(&s.servers.Program, "server", "", "the server to start: `embedded|PATH` (default: one found on PATH, else embedded)")
+	cmd.Flags().StringVar(&s.servers.Program, "server", "",
+		"the server to start: `embedded|PATH` (default: one found on PATH, else embedded)")
 	cmd.Flags().BoolVar(&s.json, "json", false, "print one JSON object for each exercise, or for the result, and nothing else")
 	return cmd
 }
@@ -65,7 +66,8 @@ func (s *student) run(cmd *cobra.Command, args []string) error {
 	case s.json:
 		return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]string{"name": e.Name, "task": e.Task, "wrote": e.File()})
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s\n\nYour task: %s.\nTo see it break, and to check each change:\n\n  lockrig practice %s\n",
+	_, err = fmt.Fprintf(cmd.OutOrStdout(),
+		"Wrote %s\n\nYour task: %s.\nTo see it break, and to check each change:\n\n  lockrig practice %s\n",
 		e.File(), e.Task, e.Name)
 	return err
 }

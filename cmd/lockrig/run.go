@@ -56,15 +56,17 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&p.lock, "lock", "", "use this `LOCK` and not the scenario's")
 	_ = cmd.RegisterFlagCompletionFunc("lock", cobra.FixedCompletions(catalog.Names(), cobra.ShellCompDirectiveNoFileComp))
 	p.setup.register(cmd, "where to run (default: live)")
-	parsedFlag(cmd, "ttl", "DURATION", "the lease; a list (1s,5s) or a range (100ms..10s) repeats the run for each", func(text string) (err error) {
-		p.ttls, err = span.Durations(text)
-		return err
-	})
+	parsedFlag(cmd, "ttl", "DURATION", "the lease; a list (1s,5s) or a range (100ms..10s) repeats the run for each",
+		func(text string) (err error) {
+			p.ttls, err = span.Durations(text)
+			return err
+		})
 	cmd.Flags().IntVar(&p.seeds, "seeds", 0, "repeat the run with `N` seeds for each TTL (default: 1, or 20 for several TTLs)")
-	parsedFlag(cmd, "work", "DISTRIBUTION", "work times: 100ms, 50ms..200ms, 'exp 100ms' or 'lognormal MEDIAN..P99'", func(text string) (err error) {
-		p.work, err = span.ParseSpread(text)
-		return err
-	})
+	parsedFlag(cmd, "work", "DISTRIBUTION", "work times: 100ms, 50ms..200ms, 'exp 100ms' or 'lognormal MEDIAN..P99'",
+		func(text string) (err error) {
+			p.work, err = span.ParseSpread(text)
+			return err
+		})
 	p.output.register(cmd, checker.Limit)
 	return cmd
 }
@@ -191,7 +193,8 @@ func (p *player) once(cmd *cobra.Command, runner *run.Runner, req run.Request, d
 // A scenario that names no lock was saved for whichever lock it is given.
 func (p *player) missed(cmd *cobra.Command, req run.Request, res result.Result) (missed []string) {
 	s := req.Scenario
-	if s.Lock != "" && (s.Lock != req.Lock.Name || !req.Lock.Listed) || slices.ContainsFunc([]string{"ttl", "nodes", "work"}, cmd.Flags().Changed) {
+	if s.Lock != "" && (s.Lock != req.Lock.Name || !req.Lock.Listed) ||
+		slices.ContainsFunc([]string{"ttl", "nodes", "work"}, cmd.Flags().Changed) {
 		return nil
 	}
 	for _, expected := range s.Expect {
@@ -228,7 +231,8 @@ func (p *player) repeat(cmd *cobra.Command, runner *run.Runner, req run.Request)
 	if len(ttls) == 0 {
 		ttls = []time.Duration{s.TTL}
 	}
-	res, err := runner.Repeat(cmd.Context(), req, ttls, cmp.Or(p.seeds, defaultSeeds), func(one run.Request) string { return p.again(cmd, one) })
+	res, err := runner.Repeat(cmd.Context(), req, ttls, cmp.Or(p.seeds, defaultSeeds),
+		func(one run.Request) string { return p.again(cmd, one) })
 	if err != nil {
 		return result.Result{}, err
 	}

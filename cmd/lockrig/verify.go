@@ -43,10 +43,11 @@ and to random faults, and shrinks what it finds to a scenario that "lockrig run"
 		v.options.TTL, err = positiveDuration(text)
 		return err
 	})
-	parsedFlag(cmd, "budget", "DURATION", "wall time to spend on each lock (default: what the single faults take, and a little more)", func(text string) (err error) {
-		v.options.Budget, err = positiveDuration(text)
-		return err
-	})
+	parsedFlag(cmd, "budget", "DURATION", "wall time to spend on each lock (default: what the single faults take, and a little more)",
+		func(text string) (err error) {
+			v.options.Budget, err = positiveDuration(text)
+			return err
+		})
 	parsedFlag(cmd, "shard", "I/N", "do only this part of the search", func(text string) (err error) {
 		v.options.Shard, err = search.ParseShard(text)
 		return err
@@ -62,12 +63,13 @@ and to random faults, and shrinks what it finds to a scenario that "lockrig run"
 		return nil
 	})
 	cmd.Flags().BoolVar(&v.options.FailFast, "fail-fast", false, "stop at the first finding that fails, shrunk and replayed")
-	parsedFlag(cmd, "jobs", "N", "the most runs that go on at once (default: from the cores and the kind of lock)", func(text string) (err error) {
-		if v.options.Jobs, err = strconv.Atoi(text); err != nil || v.options.Jobs < 1 || v.options.Jobs > mostJobs {
-			return fmt.Errorf("must be a whole number from 1 to %d", mostJobs)
-		}
-		return nil
-	})
+	parsedFlag(cmd, "jobs", "N", "the most runs that go on at once (default: from the cores and the kind of lock)",
+		func(text string) (err error) {
+			if v.options.Jobs, err = strconv.Atoi(text); err != nil || v.options.Jobs < 1 || v.options.Jobs > mostJobs {
+				return fmt.Errorf("must be a whole number from 1 to %d", mostJobs)
+			}
+			return nil
+		})
 	v.output.register(cmd, checker.Violation)
 	return cmd
 }
@@ -146,6 +148,7 @@ func (v *verifier) verify(cmd *cobra.Command, runner *run.Runner, l *run.Lock) e
 		outcome.Findings[i].ReplayNeeds = v.variables
 	}
 	dir := v.root().Sub(l.Name)
-	saveErr := search.Save(outcome.Findings, dir, checker.Warning, func(path string, engine run.Engine) string { return v.replay(path, engine) })
+	saveErr := search.Save(outcome.Findings, dir, checker.Warning,
+		func(path string, engine run.Engine) string { return v.replay(path, engine) })
 	return v.emitDespite(errors.Join(err, saveErr), cmd.OutOrStdout(), outcome, l.Label, dir)
 }

@@ -48,19 +48,28 @@ func All() []Lock {
 	badQuorum.Nodes, badQuorum.Quorum = quorumNodes, true
 	ignoresWait := flawedLock("ignores-wait", flawed.IgnoresWait, checker.DoubleHolder, "sends WAIT and does not check the count")
 	ignoresWait.Topology = nemesis.Replica
-	tokenInField := flawedLock("token-in-field", flawed.TokenInField, checker.WrongOwnerDelete, "keeps the token in a field that threads share")
+	tokenInField := flawedLock("token-in-field", flawed.TokenInField, checker.WrongOwnerDelete,
+		"keeps the token in a field that threads share")
 	processToken := flawedLock("process-token", flawed.ProcessToken, checker.WrongOwnerDelete, "has one token for all threads of a process")
-	getSet := flawedLock("setnx-getset", flawed.SetNXGetSet, checker.DoubleHolder, "takes over by a deadline that another client's clock wrote")
+	getSet := flawedLock("setnx-getset", flawed.SetNXGetSet, checker.DoubleHolder,
+		"takes over by a deadline that another client's clock wrote")
 	tokenInField.Threads, processToken.Threads, getSet.Clock = true, true, true
 	return append([]Lock{
-		{Name: "reference", Factory: lock.Reference, Nodes: 1, Threads: true, Clock: true, About: "SET NX PX with a random token; compare-and-delete in Lua"},
-		{Name: "renewing", Factory: lock.Renewing, Nodes: 1, Threads: true, Clock: true, About: "the reference lock with a watchdog that renews it and signals a loss"},
-		{Name: "fenced", Factory: lock.Fenced, Nodes: 1, Threads: true, Clock: true, About: "the reference lock with a fencing token for each grant"},
-		{Name: "redlock", Factory: lock.Redlock, Nodes: quorumNodes, Quorum: true, Threads: true, Clock: true, About: "the reference lock on a majority of independent servers"},
-		{Name: "replicated", Factory: lock.Replicated, Nodes: 1, Threads: true, Clock: true, Topology: nemesis.Replica, About: "the reference lock, granted only once WAIT says that a replica has the key"},
+		{Name: "reference", Factory: lock.Reference, Nodes: 1, Threads: true, Clock: true,
+			About: "SET NX PX with a random token; compare-and-delete in Lua"},
+		{Name: "renewing", Factory: lock.Renewing, Nodes: 1, Threads: true, Clock: true,
+			About: "the reference lock with a watchdog that renews it and signals a loss"},
+		{Name: "fenced", Factory: lock.Fenced, Nodes: 1, Threads: true, Clock: true,
+			About: "the reference lock with a fencing token for each grant"},
+		{Name: "redlock", Factory: lock.Redlock, Nodes: quorumNodes, Quorum: true, Threads: true, Clock: true,
+			About: "the reference lock on a majority of independent servers"},
+		{Name: "replicated", Factory: lock.Replicated, Nodes: 1, Threads: true, Clock: true, Topology: nemesis.Replica,
+			About: "the reference lock, granted only once WAIT says that a replica has the key"},
 
-		{Name: "redsync", Version: version(linked(), redsyncModule), Factory: newRedsync, Nodes: 1, Threads: true, Quorum: true, About: "go-redsync/redsync, unmodified"},
-		{Name: "redislock", Version: version(linked(), redislockModule), Factory: newRedislock, Nodes: 1, Threads: true, About: "bsm/redislock, unmodified"},
+		{Name: "redsync", Version: version(linked(), redsyncModule), Factory: newRedsync, Nodes: 1, Threads: true, Quorum: true,
+			About: "go-redsync/redsync, unmodified"},
+		{Name: "redislock", Version: version(linked(), redislockModule), Factory: newRedislock, Nodes: 1, Threads: true,
+			About: "bsm/redislock, unmodified"},
 
 		flawedLock("none", flawed.None, checker.DoubleHolder, "no lock at all"),
 		flawedLock("get-then-set", flawed.GetThenSet, checker.DoubleHolder, "looks with GET, then takes the lock with SET"),

@@ -38,7 +38,8 @@ func count(of func(*result.Stats) int) func(result.Result) string {
 // commands counts what the clients sent to the lock's nodes, without handshakes and the loading of scripts.
 func commands(h *history.History) (n int) {
 	for i := range h.Events {
-		if e := &h.Events[i]; e.F == history.Command && e.Detail.Position > 0 && e.Detail.Node != history.Store && e.Detail.Client != workload.Probe {
+		if e := &h.Events[i]; e.F == history.Command && e.Detail.Position > 0 && e.Detail.Node != history.Store &&
+			e.Detail.Client != workload.Probe {
 			n++
 		}
 	}

@@ -116,7 +116,8 @@ func (e Exercise) Subject(path, dir string) (*run.Lock, error) {
 	); err != nil {
 		return nil, err
 	}
-	command := shellescape.QuoteCommand([]string{python(), "-B", filepath.ToSlash(support), cmp.Or(e.Kind, "lock"), filepath.ToSlash(student)})
+	command := shellescape.QuoteCommand([]string{python(), "-B", filepath.ToSlash(support), cmp.Or(e.Kind, "lock"),
+		filepath.ToSlash(student)})
 	if e.Kind != "service" {
 		return run.Adapter(command), nil
 	}

@@ -54,7 +54,8 @@ func (o Outcome) Text(w io.Writer, style Style) error {
 func (o Outcome) block() block {
 	b := block{Kind: "card"}
 	if o.Table != nil {
-		b.Table = &table{Head: o.Table[0], Rows: o.Table[1:], Numeric: append([]bool{false}, slices.Repeat([]bool{true}, len(o.Table[0])-1)...)}
+		b.Table = &table{Head: o.Table[0], Rows: o.Table[1:],
+			Numeric: append([]bool{false}, slices.Repeat([]bool{true}, len(o.Table[0])-1)...)}
 	}
 	r := o.Result
 	if r == nil {

@@ -55,7 +55,8 @@ func testedIn(r result.Result) string {
 		date = r.Date.UTC().Format("2006-01-02" + glue + "15:04" + glue + "UTC")
 	}
 	what := join(" ", shorten(r.Lock, messageWidth), leasesIn(r))
-	return join("; ", join(", ", what, serversIn(r), after("scenario ", r.Scenario), seed), join(", ", after("lockrig"+glue, r.Version), date))
+	return join("; ", join(", ", what, serversIn(r), after("scenario ", r.Scenario), seed),
+		join(", ", after("lockrig"+glue, r.Version), date))
 }
 
 func leasesIn(r result.Result) string {
@@ -193,7 +194,8 @@ func callCounts(s *result.Stats) string {
 	}
 	// A rate and percentiles of a handful of calls mean nothing.
 	if s.Calls >= 100 && s.P99 > 0 {
-		text += fmt.Sprintf("; %s a second; acquire p50 %s, p99 %s", number(int(s.Throughput)), plain.Duration(s.P50), plain.Duration(s.P99))
+		text += fmt.Sprintf("; %s a second; acquire p50 %s, p99 %s", number(int(s.Throughput)), plain.Duration(s.P50),
+			plain.Duration(s.P99))
 	}
 	return text
 }

@@ -111,7 +111,8 @@ func holdBars(f result.Family) []bar {
 		labels, counts = append(labels, fmt.Sprintf("Held for %d–%d%% of the TTL", from, share.UpTo)), append(counts, share.Holds)
 		from = share.UpTo
 	}
-	labels, counts = append(labels, "Longer, renewed", "Outlived the lease", "Left to expire"), append(counts, f.Renewed, f.Overran, f.Expired)
+	labels, counts = append(labels, "Longer, renewed", "Outlived the lease", "Left to expire"),
+		append(counts, f.Renewed, f.Overran, f.Expired)
 	most := slices.Max(counts)
 	if most == 0 {
 		return nil

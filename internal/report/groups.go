@@ -45,7 +45,8 @@ func groupsOf(r result.Result) []group {
 	}
 	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(a.rank(), b.rank()) })
 	// What a sale is run for is its stock, so that comes before the double holders that explain it.
-	if i := slices.IndexFunc(groups, func(g group) bool { return excess(r, g.first()) != "" }); i > 0 && groups[i].rank() == groups[0].rank() {
+	if i := slices.IndexFunc(groups, func(g group) bool { return excess(r, g.first()) != "" }); i > 0 &&
+		groups[i].rank() == groups[0].rank() {
 		sale := groups[i]
 		groups = slices.Insert(slices.Delete(groups, i, i+1), 0, sale)
 	}

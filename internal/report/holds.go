@@ -75,7 +75,8 @@ func (t *trace) placeOwnerships(tl *timeline.Timeline) {
 	}
 	for key, all := range tl.Witness.ByKey {
 		shown := map[int]*timeline.Ownership{}
-		for _, o := range slices.SortedFunc(slices.Values(all), func(a, b *timeline.Ownership) int { return cmp.Compare(a.First, b.First) }) {
+		for _, o := range slices.SortedFunc(slices.Values(all),
+			func(a, b *timeline.Ownership) int { return cmp.Compare(a.First, b.First) }) {
 			if before := shown[o.Node]; o.First == none || before != nil && (before.Ended == none || before.Ended > o.First) {
 				continue
 			}

@@ -19,7 +19,8 @@ func (s *story) whoWithin(client string, width int) string {
 	}
 	short := abbreviate(client, s.clients, width)
 	i := slices.Index(s.clients, client)
-	if i == none || !slices.ContainsFunc(s.clients, func(other string) bool { return other != client && abbreviate(other, s.clients, width) == short }) {
+	if i == none || !slices.ContainsFunc(s.clients,
+		func(other string) bool { return other != client && abbreviate(other, s.clients, width) == short }) {
 		return short
 	}
 	return abbreviate(client, s.clients, width-2) + "#" + strconv.Itoa(i+1)

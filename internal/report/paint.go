@@ -43,7 +43,8 @@ func (p *painter) paintHold(it item) {
 	}
 	tip := join("\n", p.who(h.client)+" believes that it holds the lock", p.period(h.from, h.to), promise)
 	if h.inner {
-		p.box(h.from, h.to, y+barHeight-4, 4, "hold "+colour, join("\n", p.who(h.client)+" has re-entered", p.period(h.from, h.to), promise))
+		p.box(h.from, h.to, y+barHeight-4, 4, "hold "+colour,
+			join("\n", p.who(h.client)+" has re-entered", p.period(h.from, h.to), promise))
 		return
 	}
 	if h.from < h.deadline {
@@ -140,7 +141,8 @@ func (p *painter) paintFault(it item) {
 	d, lane := p.detail(p.faults[it.index].fired), p.Lanes[it.lane]
 	// A fault on several nodes of one client is one band.
 	if i := slices.IndexFunc(p.items, func(other item) bool {
-		return other.kind == faultItem && other.lane == it.lane && other.to >= it.from && p.detail(p.faults[other.index].fired).Number == d.Number
+		return other.kind == faultItem && other.lane == it.lane && other.to >= it.from &&
+			p.detail(p.faults[other.index].fired).Number == d.Number
 	}); p.items[i].index != it.index {
 		return
 	}
@@ -165,7 +167,8 @@ func (p *painter) paintSkips() {
 			continue
 		}
 		y := p.Lanes[s.lane].Top + offset
-		p.Lines = append(p.Lines, stroke{p.x(s.from), p.x(s.to), y, y, "skip", count(s.count, noun) + ", not drawn\n" + p.period(s.from, s.to)})
+		p.Lines = append(p.Lines,
+			stroke{p.x(s.from), p.x(s.to), y, y, "skip", count(s.count, noun) + ", not drawn\n" + p.period(s.from, s.to)})
 		if s.kind == callItem {
 			y += 18
 		}

@@ -192,7 +192,8 @@ func (p *painter) stackLanes() {
 func (p *painter) paintAxis() {
 	for _, l := range p.scale.lulls() {
 		middle, room := (p.x(l.from)+p.x(l.to))/2, p.x(l.to)-p.x(l.from)
-		p.Lines = append(p.Lines, stroke{p.x(l.from), p.x(l.to), p.Floor + 22, p.Floor + 22, "lull", plain.Duration(l.to-l.from) + ", squeezed"})
+		p.Lines = append(p.Lines,
+			stroke{p.x(l.from), p.x(l.to), p.Floor + 22, p.Floor + 22, "lull", plain.Duration(l.to-l.from) + ", squeezed"})
 		p.label(middle, room+0.03, p.Floor+35, "lull centred", plain.Duration(l.to-l.from)+" squeezed", plain.Duration(l.to-l.from))
 	}
 	p.paintTicks()

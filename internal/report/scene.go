@@ -134,7 +134,8 @@ func (sc *scene) addServerLanes() {
 			switch {
 			case node == history.Store:
 			case node == 1 && sc.pair != nil:
-				sc.lanes = append(sc.lanes, lane{label: "primary", node: node, key: key}, lane{label: "replica", node: replicaNode, key: key})
+				sc.lanes = append(sc.lanes, lane{label: "primary", node: node, key: key},
+					lane{label: "replica", node: replicaNode, key: key})
 			case key != "" && sc.Header.Nodes <= 1:
 				sc.lanes = append(sc.lanes, lane{node: node, key: key})
 			default:
@@ -143,7 +144,8 @@ func (sc *scene) addServerLanes() {
 		}
 	}
 	if isApp {
-		sc.lanes = append(sc.lanes, lane{label: map[bool]string{false: "stock", true: "state"}[sc.Header.Stock == nil], node: history.Store})
+		sc.lanes = append(sc.lanes,
+			lane{label: map[bool]string{false: "stock", true: "state"}[sc.Header.Stock == nil], node: history.Store})
 	} else if nodes[history.Store] {
 		sc.lanes = append(sc.lanes, lane{label: nodeName(history.Store, 0), node: history.Store})
 	}
@@ -178,7 +180,8 @@ func (sc *scene) shows(from, to time.Duration) bool { return from <= sc.to && to
 
 // clientLane is a client's own lane, or else that of the others, or else none.
 func (sc *scene) clientLane(client string) int {
-	return slices.IndexFunc(sc.lanes, func(l lane) bool { return l.node == 0 && (sc.actor(l.client) == sc.actor(client) || l.client == "") })
+	return slices.IndexFunc(sc.lanes,
+		func(l lane) bool { return l.node == 0 && (sc.actor(l.client) == sc.actor(client) || l.client == "") })
 }
 
 func (sc *scene) nodeLane(node int) int {
@@ -186,7 +189,8 @@ func (sc *scene) nodeLane(node int) int {
 }
 
 func (sc *scene) keyLane(node int, key string) int {
-	return slices.IndexFunc(sc.lanes, func(l lane) bool { return l.node == node && node != 0 && (l.key == key || l.key == "" || key == "") })
+	return slices.IndexFunc(sc.lanes,
+		func(l lane) bool { return l.node == node && node != 0 && (l.key == key || l.key == "" || key == "") })
 }
 
 // serverLane is where a command, a change or a server's fault lands. All that an application sends beside its locks goes to its state.

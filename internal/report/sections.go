@@ -31,7 +31,8 @@ func sectionsOf(r result.Result) []block {
 	}
 	return []block{
 		{Title: "Accepted", About: "known findings, which would otherwise count", Entries: entriesOf(r, isAccepted)},
-		{Title: "Avoidable warnings", About: "nothing unsafe happened, but better code does not do this", Entries: entriesOf(r, isAvoidable)},
+		{Title: "Avoidable warnings", About: "nothing unsafe happened, but better code does not do this",
+			Entries: entriesOf(r, isAvoidable)},
 		{Title: "Remaining risks", About: "no lock of this design prevents these", Entries: remediesOnce(entriesOf(r, isLimit))},
 		harmless, namesOnly(harmless), gaps,
 	}
@@ -46,7 +47,8 @@ func namesOnly(section block) block {
 	if names.names == nil {
 		return block{}
 	}
-	return block{only: onTerminal, Sentences: []string{section.Title + ": " + strings.Join(names.names, ", ") + ". " + capital(section.About) + "."}}
+	return block{only: onTerminal,
+		Sentences: []string{section.Title + ": " + strings.Join(names.names, ", ") + ". " + capital(section.About) + "."}}
 }
 
 // untoldIn has an entry for each finding of one history whose story is not told.

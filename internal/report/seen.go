@@ -39,7 +39,8 @@ func seenFacts(r result.Result) []field {
 	facts := []field{labelled("Saw", saw+", in "+plain.Duration(s.To-s.From)+after(" from ", dateOf(s.From)))}
 	// Less than this comes from how finely the times are written.
 	if s.Skew >= time.Millisecond {
-		facts = append(facts, labelled("Skew", fmt.Sprintf("two processes' times may be %s apart, so only an overlap beyond that counts", plain.Duration(s.Skew))))
+		facts = append(facts, labelled("Skew",
+			fmt.Sprintf("two processes' times may be %s apart, so only an overlap beyond that counts", plain.Duration(s.Skew))))
 	}
 	for _, g := range groupsOf(r) {
 		if f := g.first(); isTold(r, g) && dateOf(f.At) != "" {

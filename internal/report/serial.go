@@ -24,7 +24,8 @@ type madeCall struct {
 
 // beside sets what an application did beside what it does one call at a time. It is nil unless that is the story's point.
 func (s *story) beside() *table {
-	if s.Header.Serial == nil || s.finding == nil || !slices.ContainsFunc(s.steps, func(step step) bool { return s.isReading(step.event) }) {
+	if s.Header.Serial == nil || s.finding == nil ||
+		!slices.ContainsFunc(s.steps, func(step step) bool { return s.isReading(step.event) }) {
 		return nil
 	}
 	calls, got := s.madeCalls(), history.SerialRun{}
@@ -62,7 +63,8 @@ func (s *story) beside() *table {
 	longestFirst := func(a, b history.SerialRun) int { return cmp.Compare(len(b.Calls), len(a.Calls)) }
 	for _, run := range slices.SortedStableFunc(slices.Values(s.Header.Serial.Runs), longestFirst) {
 		if answers, fits := answersIn(run, calls); fits && len(t.Rows) <= mostOrders {
-			t.Rows = append(t.Rows, row("One at a time"+after(": ", shorten(strings.Join(run.Calls, ", "), messageWidth)), run, answers, "not made"))
+			t.Rows = append(t.Rows,
+				row("One at a time"+after(": ", shorten(strings.Join(run.Calls, ", "), messageWidth)), run, answers, "not made"))
 		}
 	}
 	if len(t.Rows) == 1 {

@@ -218,7 +218,8 @@ func (t *trace) tellCommand(s *step) {
 	case d.Call == callRenew && e.Type != history.OK:
 		s.words, s.nodes, s.role = "tries in vain to renew", []int{d.Node}, routine
 	case t.original(s.event) != none && !t.changedAKey(s.event):
-		s.words, s.nodes, s.role = "sends its "+t.requestName(t.commandOf(t.original(s.event)))+" again"+t.answerWords(d), []int{d.Node}, routine
+		s.words, s.nodes, s.role = "sends its "+t.requestName(t.commandOf(t.original(s.event)))+" again"+t.answerWords(d),
+			[]int{d.Node}, routine
 	}
 }
 

@@ -31,7 +31,8 @@ func comparesTTLs(r result.Result) bool {
 // rangeOf says what a comparison of TTLs ran and assumed.
 func rangeOf(r result.Result) string {
 	first, last := r.TTLs[0], r.TTLs[len(r.TTLs)-1]
-	return fmt.Sprintf("%d TTLs from %s to %s, with %s of each", len(r.TTLs), plain.Duration(first.TTL), plain.Duration(last.TTL), count(first.Runs, "run"))
+	return fmt.Sprintf("%d TTLs from %s to %s, with %s of each", len(r.TTLs), plain.Duration(first.TTL), plain.Duration(last.TTL),
+		count(first.Runs, "run"))
 }
 
 // workOf says how long the holders of a range worked.
@@ -129,7 +130,8 @@ func absentFrom(r result.Result) string {
 func titleOf(f result.Finding) string { return plain.Text(string(f.Anomaly) + " (" + tagOf(f) + ")") }
 
 func tagOf(f result.Finding) string {
-	tag := map[checker.Avoidability]string{checker.Avoidable: "avoidable ", checker.Unavoidable: "unavoidable "}[f.Avoidable] + string(f.Severity)
+	tag := map[checker.Avoidability]string{checker.Avoidable: "avoidable ", checker.Unavoidable: "unavoidable "}[f.Avoidable] +
+		string(f.Severity)
 	if f.Accepted {
 		tag += ", accepted"
 	}

@@ -148,7 +148,8 @@ func ttlTable(rows []result.TTLRow) *table {
 		if row.Crashes > 0 {
 			mean, worst = plain.Duration(row.MeanStall), plain.Duration(row.MaxStall)
 		}
-		t.Rows = append(t.Rows, []string{plain.Duration(row.TTL), number(row.Holds), percent(row.Overlaps, row.Holds), number(row.Crashes), mean, worst})
+		t.Rows = append(t.Rows,
+			[]string{plain.Duration(row.TTL), number(row.Holds), percent(row.Overlaps, row.Holds), number(row.Crashes), mean, worst})
 		if len(rows) > 1 {
 			t.charted[2] = append(t.charted[2], float64(row.Overlaps)/float64(max(row.Holds, 1)))
 			t.charted[4] = append(t.charted[4], float64(row.MeanStall))

@@ -49,7 +49,8 @@ func asPlainText(m medium, style Style, blocks ...block) string {
 }
 
 func verdictInk(verdict string) ink {
-	return map[checker.Verdict]ink{checker.Pass: green, checker.Fail: red, checker.Inconclusive: yellow}[checker.Verdict(strings.ToLower(verdict))]
+	inks := map[checker.Verdict]ink{checker.Pass: green, checker.Fail: red, checker.Inconclusive: yellow}
+	return inks[checker.Verdict(strings.ToLower(verdict))]
 }
 
 func (p *printer) block(b block, m medium) {

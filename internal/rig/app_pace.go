@@ -196,7 +196,8 @@ func (r *appRun) giveUpOnWork(limit time.Duration) {
 		return
 	}
 	file, c := r.app.file, r.app.running()
-	err := file.Mistake("start", `with no fault at all, the background work had not gone quiet after %s; give a "done" that says when it is`, limit)
+	err := file.Mistake("start",
+		`with no fault at all, the background work had not gone quiet after %s; give a "done" that says when it is`, limit)
 	switch {
 	case r.notDone != "":
 		err = file.Mistake("done", "with no fault at all, the background work had not finished after %s: %s", limit, r.notDone)

@@ -47,8 +47,9 @@ func (a *App) proveShop(ctx context.Context) error {
 		sales := int64(len(slices.DeleteFunc(slices.Clone(r.replies()), func(reply app.Reply) bool { return reply.Outcome != app.Sold })))
 		switch {
 		case sales > stock:
-			err = file.Mistake("sold", noFault+"one buyer was sold %d of a stock of %d; the last answer was %s. Either reset does not set the stock, "+
-				`or "sold" matches a refusal too. An operation that has no stock goes under "calls"`, sales, stock, r.replies()[stock].Text)
+			err = file.Mistake("sold",
+				noFault+"one buyer was sold %d of a stock of %d; the last answer was %s. Either reset does not set the stock, "+
+					`or "sold" matches a refusal too. An operation that has no stock goes under "calls"`, sales, stock, r.replies()[stock].Text)
 		case buys > stock && r.replies()[stock].Outcome == app.Unknown && len(file.SoldOut) > 0:
 			err = file.Mistake("sold-out", noFault+"a buy past the stock got an answer that the file does not list: %s",
 				r.replies()[stock].Text)
@@ -71,7 +72,8 @@ func (a *App) proveShop(ctx context.Context) error {
 }
 
 func (a *App) checkFailsAlone(r *appRun) error {
-	return a.file.Mistake("check", noFault+"and one call at a time (%s), it failed with %s. So it cannot show a race: mend it, or the application",
+	return a.file.Mistake("check",
+		noFault+"and one call at a time (%s), it failed with %s. So it cannot show a race: mend it, or the application",
 		r.inWords(), r.check.Text)
 }
 

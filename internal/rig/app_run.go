@@ -213,9 +213,10 @@ func (r *appRun) play() bool {
 	}
 	all.Wait()
 	// Background work may meet its fault only now, as a timer's always does.
-	for held := r.app.Profile.App.Background && !r.listens; held && r.loop.Until(r.ctx, func() bool { return !r.injector.AwaitsRivals() }); {
+	isFree := func() bool { return !r.injector.AwaitsRivals() }
+	for held := r.app.Profile.App.Background && !r.listens; held && r.loop.Until(r.ctx, isFree); {
 		r.awaitWork()
-		r.loop.Do(func() { held = r.injector.AwaitsRivals() })
+		r.loop.Do(func() { held = !isFree() })
 	}
 	// A commit may come after the answer, and a fault may be waiting for it.
 	r.within(patience, r.isQuiet)

@@ -49,8 +49,9 @@ func (a *App) proveSerial() error {
 	initial, _ := a.spec.Run(nil)
 	switch {
 	case all:
-		return file.Mistake("state", "every field (%s) differed when the same calls were made again on a fresh item, so nothing can be compared. "+
-			"It has to read that one item, which reset sets up and the copies share", strings.Join(varying, ", "))
+		return file.Mistake("state",
+			"every field (%s) differed when the same calls were made again on a fresh item, so nothing can be compared. "+
+				"It has to read that one item, which reset sets up and the copies share", strings.Join(varying, ", "))
 	case !file.IsTimer() && !a.spec.StateChanges():
 		return c.Explain(file.Mistake("state",
 			`no call ever changes it: it stays %s, %s. It has to read what the calls write; if they only queue `+
@@ -116,8 +117,9 @@ func (a *App) learnRun(run history.SerialRun) error {
 		field = a.file.FieldOf(unsteady)
 		fallthrough
 	case serial.State:
-		return a.file.Mistake(field, noFault+"its status differed when the same calls (%s) were made again on a fresh item, on another copy. "+
-			"Reset has to set up all that they depend on, where every copy sees it", strings.Join(run.Calls, ", "))
+		return a.file.Mistake(field,
+			noFault+"its status differed when the same calls (%s) were made again on a fresh item, on another copy. "+
+				"Reset has to set up all that they depend on, where every copy sees it", strings.Join(run.Calls, ", "))
 	}
 }
 

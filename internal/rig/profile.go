@@ -52,7 +52,8 @@ func Control(hold bool) workload.Spec {
 // Learn reads a control run. Sure is false if the run was disturbed, as by a
 // stall, so that another may show more.
 func Learn(control *Recording) (p *Profile, sure bool) {
-	p = &Profile{Abilities: control.Seen, Scripts: control.Scripts, Commands: map[nemesis.Call]int{nemesis.Read: 1, nemesis.Write: 1, nemesis.Renew: 1}}
+	p = &Profile{Abilities: control.Seen, Scripts: control.Scripts,
+		Commands: map[nemesis.Call]int{nemesis.Read: 1, nemesis.Write: 1, nemesis.Renew: 1}}
 	var (
 		granted   time.Duration
 		releasing bool

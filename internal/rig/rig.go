@@ -58,7 +58,8 @@ type rig struct {
 // along with ctx's error; any other error is one of set-up.
 func Run(ctx context.Context, l *loop.Loop, engine Engine, under subject.Subject, job Job) (*Recording, error) {
 	s := job.Scenario
-	r := &rig{Job: job, loop: l, engine: engine, subject: under, byName: map[string]*thread{}, names: map[string]string{}, stops: make([]int, s.Nodes+1)}
+	r := &rig{Job: job, loop: l, engine: engine, subject: under, byName: map[string]*thread{}, names: map[string]string{},
+		stops: make([]int, s.Nodes+1)}
 	r.ctx, r.abort = context.WithCancel(ctx)
 	defer r.abort()
 	r.actors = clients{r}

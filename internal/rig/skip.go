@@ -96,7 +96,8 @@ func (r *rig) skip(by time.Duration, done func()) {
 
 // asTimePassing turns the rig's own shortening of keys into what the time that it stands for would have done.
 func asTimePassing(o witness.Observation) witness.Observation {
-	o.Changes = slices.DeleteFunc(slices.Clone(o.Changes), func(c witness.Change) bool { return c.Effect == witness.Retimed || c.Effect == witness.Wrote })
+	o.Changes = slices.DeleteFunc(slices.Clone(o.Changes),
+		func(c witness.Change) bool { return c.Effect == witness.Retimed || c.Effect == witness.Wrote })
 	for i := range o.Changes {
 		o.Changes[i].Effect = witness.Expired
 	}

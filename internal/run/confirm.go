@@ -144,7 +144,8 @@ func (r *Runner) untilExpected(ctx context.Context, req Request) (res result.Res
 			}
 		}
 		if tries > 1 {
-			res.Runs, res.Notes = tries, append(res.Notes, fmt.Sprintf("this is run %d: the earlier ones missed the violation that the scenario expects", tries))
+			res.Runs, res.Notes = tries,
+				append(res.Notes, fmt.Sprintf("this is run %d: the earlier ones missed the violation that the scenario expects", tries))
 		}
 		return res, err
 	}

@@ -88,7 +88,8 @@ func (r *Runner) control(ctx context.Context, l *Lock, key controlKey) (*Control
 
 // learn makes a control run, and makes it again while it may be the machine that spoils it.
 func (r *Runner) learn(ctx context.Context, l *Lock, key controlKey) (*Control, error) {
-	s := scenario.Scenario{Name: "control", Lock: l.Name, Topology: key.topology, Nodes: key.nodes, TTL: key.ttl, Workload: rig.Control(!l.Traits().Declares)}
+	s := scenario.Scenario{Name: "control", Lock: l.Name, Topology: key.topology, Nodes: key.nodes, TTL: key.ttl,
+		Workload: rig.Control(!l.Traits().Declares)}
 	for tries := 1; ; tries++ {
 		recording, res, err := r.execute(ctx, l, key.engine, rig.Job{Scenario: s}, result.KeepHistory)
 		if err != nil || recording.History == nil {

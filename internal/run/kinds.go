@@ -45,7 +45,8 @@ func kindProofs(p *rig.Profile) (all []kindProof) {
 	switch {
 	case p.Shares:
 		proof := inTurn(2, " shared", 2)
-		proof.notTogether, proof.notNext = "the lock says that it has a shared mode, and did not admit two readers", "the readers' releases did not let a writer in"
+		proof.notTogether, proof.notNext = "the lock says that it has a shared mode, and did not admit two readers",
+			"the readers' releases did not let a writer in"
 		all = append(all, proof)
 	case p.Permits > 0:
 		proof := inTurn(p.Permits, "", 1)
@@ -84,10 +85,12 @@ func inTurn(holders int, mode string, leaving int) kindProof {
 // proveKind adds to a control run one for each thing that the lock declares.
 func (r *Runner) proveKind(ctx context.Context, l *Lock, key controlKey, c *Control) error {
 	if c.Permits < 0 || c.Permits > mostPermits {
-		return fmt.Errorf("the lock has %d permits, and lockrig fills 1 to %d: give it 2 or 3, which show the same flaws sooner", c.Permits, mostPermits)
+		return fmt.Errorf("the lock has %d permits, and lockrig fills 1 to %d: give it 2 or 3, which show the same flaws sooner",
+			c.Permits, mostPermits)
 	}
 	for _, proof := range kindProofs(c.Profile) {
-		s := scenario.Scenario{Name: "control", Lock: l.Name, Topology: key.topology, Nodes: key.nodes, TTL: c.TTL, Workload: workload.Spec{Script: proof.script}}
+		s := scenario.Scenario{Name: "control", Lock: l.Name, Topology: key.topology, Nodes: key.nodes, TTL: c.TTL,
+			Workload: workload.Spec{Script: proof.script}}
 		for tries := 1; c.Unproven == ""; tries++ {
 			recording, res, err := r.execute(ctx, l, key.engine, rig.Job{Scenario: s, Profile: c.Profile}, result.KeepHistory)
 			if err != nil {
@@ -123,7 +126,8 @@ func (p kindProof) judge(run controlRun) *shortfall {
 		return &shortfall{p.notTogether, history.Acquire, missing[0]}
 	}
 	// Any later, and a lease may simply have run out.
-	if granted := run.completions(p.next, history.Acquire, history.OK); granted == nil || granted[0].Time > run.Events[released].Time+run.Header.TTL*3/4 {
+	if granted := run.completions(p.next, history.Acquire, history.OK); granted == nil ||
+		granted[0].Time > run.Events[released].Time+run.Header.TTL*3/4 {
 		return &shortfall{p.notNext, history.Release, p.together[0]}
 	}
 	return nil

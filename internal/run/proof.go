@@ -103,7 +103,8 @@ func (c controlRun) reachesNodes() *shortfall {
 		return &shortfall{what: "the lock was granted, but none of its commands reached the Redis that lockrig gave it, so no fault can reach it. " +
 			"If it uses a server of its own, connect it to the nodes that it is given instead"}
 	case len(reached) <= nodes/2:
-		return &shortfall{what: fmt.Sprintf("the lock's commands reached only %d of the %d nodes that lockrig gave it", len(reached), nodes)}
+		return &shortfall{what: fmt.Sprintf("the lock's commands reached only %d of the %d nodes that lockrig gave it",
+			len(reached), nodes)}
 	}
 	return nil
 }

@@ -31,7 +31,8 @@ func (req Request) job(s scenario.Scenario, p *rig.Profile) rig.Job {
 // markSkipped marks what a lock might have avoided had its timers seen the time pass.
 // No renewal helps a holder that is paused, or whose key a server loses.
 func markSkipped(findings []result.Finding, job rig.Job, skippedIn []string, renews bool) {
-	beyondRenewal := slices.ContainsFunc(job.Scenario.Faults, func(f nemesis.Fault) bool { return f.Do == nemesis.Pause || f.Do.Traits().LosesData })
+	beyondRenewal := slices.ContainsFunc(job.Scenario.Faults,
+		func(f nemesis.Fault) bool { return f.Do == nemesis.Pause || f.Do.Traits().LosesData })
 	for i, f := range findings {
 		inAcquire := slices.ContainsFunc(f.Clients, func(name string) bool { return slices.Contains(skippedIn, name) })
 		onTimers := f.Severity == checker.Violation || renews && !beyondRenewal || inAcquire

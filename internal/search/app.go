@@ -216,7 +216,8 @@ func explained(all []*candidate) []*candidate {
 // gaps says what the verdict on an application is silent about.
 func (a *appSearch) gaps(add func(missing bool, what, why, how string)) {
 	p := a.control.App
-	add(!p.StateInReach, "links", "the state is out of reach: no request to its database could be held or failed, and most mistakes need that",
+	add(!p.StateInReach, "links",
+		"the state is out of reach: no request to its database could be held or failed, and most mistakes need that",
 		`name the database under "links"`)
 	add(p.IsShop() && !p.UniqueOrders, "orders", "no order was sent twice",
 		`say "unique-orders: true" in the file, if an order must sell once`)

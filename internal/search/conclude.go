@@ -69,7 +69,8 @@ func (s *search) conclude(found []*candidate, interrupted bool, broken error) (r
 		}
 		s.skip("further faults: the search stops at a failure; " + how + " to go on")
 	case !s.tried.SweepComplete && len(out.Doubts) == 0:
-		out.Doubts = append(out.Doubts, fmt.Sprintf("the budget of %s was too short to try every single fault; give a larger --budget", s.Budget))
+		out.Doubts = append(out.Doubts,
+			fmt.Sprintf("the budget of %s was too short to try every single fault; give a larger --budget", s.Budget))
 	}
 	if s.unshrunk > 0 && broken == nil {
 		out.Notes = append(out.Notes, fmt.Sprintf("time ran out before %d of the counterexamples were fully shrunk", s.unshrunk))

@@ -24,7 +24,8 @@ func (s *search) topologyGaps(add func(missing bool, what, why, how string)) {
 	elected := s.tried.Faults[string(nemesis.KillPrimary)] > 0
 	add(!elected || s.Topology != nemesis.Sentinel, "sentinel",
 		"there was no Sentinel election, and the client's own failover code did not run", "--topology sentinel")
-	add(!elected || s.Topology != nemesis.Cluster, "cluster", "there was no Cluster election, and no key moved between shards", "--topology cluster")
+	add(!elected || s.Topology != nemesis.Cluster, "cluster", "there was no Cluster election, and no key moved between shards",
+		"--topology cluster")
 }
 
 func (s *search) lockGaps(add func(missing bool, what, why, how string)) {
@@ -38,14 +39,19 @@ func (s *search) lockGaps(add func(missing bool, what, why, how string)) {
 		}
 		return inGo
 	}
-	add(!s.sharedLock, "threads", "two threads that share one lock object were never rivals", declare(c.Threads, "threads", "give locktest.Threads()"))
+	add(!s.sharedLock, "threads", "two threads that share one lock object were never rivals",
+		declare(c.Threads, "threads", "give locktest.Threads()"))
 	add(s.tried.Faults[string(nemesis.Cancel)] == 0, "cancel", "no call was cancelled half-way", declare(c.Cancels, "cancel", ""))
-	add(s.tried.Faults[string(nemesis.ClientClock)] == 0, "clock", "no client's wall clock was offset or stepped", declare(c.Clock, "clock", "read the time from Env.Now, and give locktest.Clock()"))
-	add(true, "app", "how your application uses the lock was not tested: it can still release too soon, or read before it locks", "lockrig verify --app FILE")
+	add(s.tried.Faults[string(nemesis.ClientClock)] == 0, "clock", "no client's wall clock was offset or stepped",
+		declare(c.Clock, "clock", "read the time from Env.Now, and give locktest.Clock()"))
+	add(true, "app", "how your application uses the lock was not tested: it can still release too soon, or read before it locks",
+		"lockrig verify --app FILE")
 	s.topologyGaps(add)
 	add(c.SeveralHolders(), "witness", c.NoWitness, "")
-	add(c.NoWitness != "" && !c.SeveralHolders(), "witness", c.NoWitness, "use a server that allows MONITOR and keyspace events, and a key that goes with its release")
-	add(s.skipsTimers, "timers", "the lease is long, so time was skipped, and the lock's own timers (renewal, waiting, timeouts) met only a few faults in real time",
+	add(c.NoWitness != "" && !c.SeveralHolders(), "witness", c.NoWitness,
+		"use a server that allows MONITOR and keyspace events, and a key that goes with its release")
+	add(s.skipsTimers, "timers",
+		"the lease is long, so time was skipped, and the lock's own timers (renewal, waiting, timeouts) met only a few faults in real time",
 		"let the lock take the lease that lockrig asks for, and verify it with a short one")
 	add(s.Engine == run.Sim, "live", "no real server or socket was used", "leave out --engine sim")
 	if idle := s.idleKinds(); s.tried.SweepComplete && idle != nil {

@@ -22,7 +22,8 @@ func (s *search) suitLease(ctx context.Context, p *plan) error {
 		return nil
 	}
 	sc := p.base
-	sc.Workload = workload.Spec{Script: workload.Script{{Client: "A", Steps: workload.Steps("acquire, release, acquire, release, acquire")}}}
+	sc.Workload = workload.Spec{Script: workload.Script{{Client: "A",
+		Steps: workload.Steps("acquire, release, acquire, release, acquire")}}}
 	res, err := s.run(ctx, run.Request{Lock: s.lock, Scenario: sc, Engine: run.Live, Keep: result.KeepHistory})
 	if err != nil {
 		return err
@@ -34,7 +35,8 @@ func (s *search) suitLease(ctx context.Context, p *plan) error {
 	sc = p.base
 	sc.TTL = min((call*callsPerLease).Truncate(scenario.DefaultTTL)+scenario.DefaultTTL, longLease)
 	if p.base, p.control, err = s.runner.Resolve(ctx, s.lock, sc, run.Live); err == nil && p.base.TTL != scenario.DefaultTTL {
-		s.note(fmt.Sprintf("a call of this lock takes %s, so the search used a lease of %s", plain.Duration(call), plain.Duration(p.base.TTL)))
+		s.note(fmt.Sprintf("a call of this lock takes %s, so the search used a lease of %s", plain.Duration(call),
+			plain.Duration(p.base.TTL)))
 	}
 	return err
 }

@@ -98,7 +98,8 @@ func (s *search) canSkip(ctx context.Context, p *plan) (bool, error) {
 			return err == nil, err
 		}
 	}
-	s.note(fmt.Sprintf("lockrig cannot free this lock by shortening its keys' TTLs, so each lease of %s is waited for", plain.Duration(p.base.TTL)))
+	s.note(fmt.Sprintf("lockrig cannot free this lock by shortening its keys' TTLs, so each lease of %s is waited for",
+		plain.Duration(p.base.TTL)))
 	return false, nil
 }
 

@@ -19,7 +19,8 @@ func (s *search) refine(ctx, timed context.Context, found []*candidate) ([]*cand
 	found = slices.SortedFunc(slices.Values(found), byRank)
 	all, err := s.shrinkAll(ctx, timed, copies(found))
 	all = s.distinct(all)
-	recording := inParallel(ctx, s.width(run.Sim), func(i int) bool { return i < len(all) }, func(i int) error { return s.record(ctx, all[i]) })
+	recording := inParallel(ctx, s.width(run.Sim), func(i int) bool { return i < len(all) },
+		func(i int) error { return s.record(ctx, all[i]) })
 	if err = cmp.Or(err, recording); err == nil {
 		err = s.replayAll(ctx, timed, all)
 	}

@@ -39,7 +39,8 @@ func (s *search) replayAll(ctx, timed context.Context, all []*candidate) error {
 			return err
 		}
 		// A process that has served other runs may have lost the state that the bug needs.
-		missed := slices.DeleteFunc(some, func(c *candidate) bool { return c.Repeated == c.Replays || !s.fails(c) || !s.lock.ReusesProcesses() })
+		missed := slices.DeleteFunc(some,
+			func(c *candidate) bool { return c.Repeated == c.Replays || !s.fails(c) || !s.lock.ReusesProcesses() })
 		return s.replayEach(ctx, timed, missed, width, times, true)
 	}
 	width := max(s.width(run.Live)/2, 1)

@@ -227,7 +227,8 @@ func (s *search) assess() {
 			continue
 		}
 		if aimed, unfired = aimed+st.ended, unfired+st.unfired; st.unfired > 0 {
-			s.skip(fmt.Sprintf("%d of the %s%s: the fault did not fire, as when a command is not sent again", st.unfired, st.name, st.plan.where()))
+			s.skip(fmt.Sprintf("%d of the %s%s: the fault did not fire, as when a command is not sent again", st.unfired, st.name,
+				st.plan.where()))
 		}
 	}
 	if float64(unfired) > mostUnfired*float64(aimed) {

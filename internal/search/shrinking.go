@@ -25,7 +25,8 @@ func (s *search) shrinkAll(ctx, timed context.Context, all []*candidate) ([]*can
 	batch := func(engine run.Engine, reductions func(scenario.Scenario) []scenario.Scenario, chosen func(*candidate) bool) error {
 		some := slices.DeleteFunc(slices.Clone(all), func(c *candidate) bool { return c.engine != engine || !chosen(c) })
 		progress, width := result.Stage{Name: "shrinking", Engine: string(engine), Planned: len(some)}, s.width(engine)
-		return s.step(ctx, timed, progress, width, func(i int) error { return s.shrink(timed, some[i], reductions, max(width/len(some), 1)) })
+		return s.step(ctx, timed, progress, width,
+			func(i int) error { return s.shrink(timed, some[i], reductions, max(width/len(some), 1)) })
 	}
 	err = cmp.Or(err, batch(run.Sim, shrink.Smaller, func(*candidate) bool { return true }))
 	err = cmp.Or(err, batch(run.Live, shrink.Smaller, func(c *candidate) bool { return c == simplest[c.Kind()] }))
@@ -60,14 +61,15 @@ func (s *search) simplestOfEach(ctx, timed context.Context, all []*candidate) (m
 		stories[c.Kind()] = append(stories[c.Kind()], c)
 	}
 	bugs := slices.Collect(maps.Values(stories))
-	err := s.step(ctx, timed, result.Stage{Name: "shrinking", Engine: string(cmp.Or(s.Engine, run.Live)), Planned: len(bugs)}, s.width(run.Live), func(i int) error {
-		for _, c := range bugs[i][:min(len(bugs[i]), mostRaces)] {
-			if err := s.stagger(timed, c); err != nil || !c.raced {
-				return err
+	err := s.step(ctx, timed, result.Stage{Name: "shrinking", Engine: string(cmp.Or(s.Engine, run.Live)), Planned: len(bugs)},
+		s.width(run.Live), func(i int) error {
+			for _, c := range bugs[i][:min(len(bugs[i]), mostRaces)] {
+				if err := s.stagger(timed, c); err != nil || !c.raced {
+					return err
+				}
 			}
-		}
-		return nil
-	})
+			return nil
+		})
 	simplest := map[checker.Kind]*candidate{}
 	for kind, some := range stories {
 		simplest[kind] = slices.MinFunc(some, simplestFirst)

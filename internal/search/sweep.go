@@ -42,7 +42,8 @@ func (w *sweep) scripts() *stage {
 	var all []generate.Script
 	st := &stage{name: "scripts", plan: p, unsharded: true, pinned: pinnedScripts, guess: func() int { return usualScripts }}
 	st.cases = only(func() (plain []scenario.Scenario) {
-		all = slices.DeleteFunc(generate.Scripts(p.control.Profile, p.base.Nodes), func(s generate.Script) bool { return !w.canRun(s.Plain(p.base)) })
+		all = slices.DeleteFunc(generate.Scripts(p.control.Profile, p.base.Nodes),
+			func(s generate.Script) bool { return !w.canRun(s.Plain(p.base)) })
 		if !p.control.Granted {
 			// There is nothing to aim at, but the probe can still tell why.
 			all = all[:1]
@@ -123,7 +124,8 @@ func (w *sweep) pairs(draws int) *stage {
 		applies: func() bool { return w.aims == nil || len(w.ordered) > 0 },
 		draw:    func(i int) scenario.Scenario { return w.ordered[w.random(i).IntN(len(w.ordered))] },
 		saw: func(i int, first scenario.Scenario, res result.Result) []scenario.Scenario {
-			return slices.DeleteFunc(generate.Pairs(first, res.History, w.random(-i-1)), func(sc scenario.Scenario) bool { return !w.canRun(sc) })
+			return slices.DeleteFunc(generate.Pairs(first, res.History, w.random(-i-1)),
+				func(sc scenario.Scenario) bool { return !w.canRun(sc) })
 		},
 	}
 }

@@ -54,7 +54,8 @@ func (tl *Timeline) Holds() []Hold {
 }
 
 func (tl *Timeline) hold(l *Lease, rival *Promise) Hold {
-	h := Hold{Client: l.Client, Key: l.Key, Grant: l.Reply, End: tl.HoldEnd(l), Next: None, Shared: tl.Shared(l), Inner: tl.Outer(l) != None}
+	h := Hold{Client: l.Client, Key: l.Key, Grant: l.Reply, End: tl.HoldEnd(l), Next: None, Shared: tl.Shared(l),
+		Inner: tl.Outer(l) != None}
 	h.Abandoned = l.HoldEnd == None || l.Lost != None && l.Lost > tl.Clients[l.Client].Crash && tl.Clients[l.Client].Crash != None
 	earliest, latest := tl.deadlines(&tl.Promises[l.Promise])
 	if h.Deadline = latest; rival != nil {

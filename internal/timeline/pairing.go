@@ -55,7 +55,8 @@ type clientLockID struct {
 func (tl *Timeline) pair() {
 	tl.measure()
 	tl.allowForSkew()
-	p := pairer{Timeline: tl, clientLocks: map[clientLockID]*clientLock{}, openFaults: map[faultID][]int{}, replaced: map[PromiseID]PromiseID{}}
+	p := pairer{Timeline: tl, clientLocks: map[clientLockID]*clientLock{}, openFaults: map[faultID][]int{},
+		replaced: map[PromiseID]PromiseID{}}
 	for id := range EventID(len(tl.Events)) {
 		switch e := &tl.Events[id]; {
 		case e.F.IsHarness():

@@ -189,7 +189,8 @@ func (tl *Timeline) Failed(command EventID) bool {
 		return true
 	default:
 		for f := range tl.FaultsDuring(d.Sent, e.Time) {
-			if f.Node == history.Store && nemesis.Kind(f.Fault).Target() == nemesis.OnLink && f.Effect != nemesis.Delays || f.Effect == nemesis.KillsClient {
+			if f.Node == history.Store && nemesis.Kind(f.Fault).Target() == nemesis.OnLink && f.Effect != nemesis.Delays ||
+				f.Effect == nemesis.KillsClient {
 				return true
 			}
 		}

@@ -43,7 +43,8 @@ func (r *keyReplay) mayBeOwners(t *Ownership, id EventID, later []EventID) bool 
 		return true
 	}
 	l := &r.Leases[t.Lease]
-	quiet := l.Granted() && r.Events[l.Reply].Time <= d.Sent && l.Reply < id && r.Time(l.HoldEnd) > r.At[id] && l.Lost == None && r.unknownExtends[t.Lease] == nil
+	quiet := l.Granted() && r.Events[l.Reply].Time <= d.Sent && l.Reply < id && r.Time(l.HoldEnd) > r.At[id] && l.Lost == None &&
+		r.unknownExtends[t.Lease] == nil
 	// All that a quiet holder does by itself is to renew, which the control run may have been too short to see.
 	keeps := d.Change != history.Deleted || r.nextChange(id, later) == history.Created
 	return !quiet || keeps && (r.Header.Renews || d.Call != "extend")
@@ -77,7 +78,8 @@ func (r *keyReplay) changeByAnyThread(t *Ownership, id EventID) {
 // A lock may have one token for its process, and keep its threads apart by a mutex.
 func (r *keyReplay) adopts(t *Ownership, id EventID) bool {
 	d := r.Detail(id)
-	if _, lease := r.Sender(id); d.Call != "acquire" || t.Lease == None || lease == None || lease == t.Lease || !r.Leases[lease].Granted() && !r.senderUnsure(d) {
+	if _, lease := r.Sender(id); d.Call != "acquire" || t.Lease == None || lease == None || lease == t.Lease ||
+		!r.Leases[lease].Granted() && !r.senderUnsure(d) {
 		return false
 	}
 	former := &r.Leases[t.Lease]

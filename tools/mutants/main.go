@@ -91,7 +91,8 @@ func generate(pattern string) (map[string]string, error) {
 		for name, text := range changed {
 			files[generated+"/"+suffix+"-"+name] = text
 		}
-		factories += fmt.Sprintf("\t\t%q: func(e original.Env) (original.Locker, error) { return %s%s(Env%[3]s(e)) },\n", m.Name, m.Factory, suffix)
+		factories += fmt.Sprintf("\t\t%q: func(e original.Env) (original.Locker, error) { return %s%s(Env%[3]s(e)) },\n", m.Name,
+			m.Factory, suffix)
 	}
 	if len(files) == 0 {
 		return nil, fmt.Errorf("no mutant's name matches %q", pattern)

@@ -27,7 +27,8 @@ func loadLibraries() ([]library, error) {
 	}
 	return append(adapters,
 		library{ID: "redsync", Name: "redsync", Language: "go", Mode: "Redlock", DefaultTTL: "8s", Nodes: []int{1, 3, 5}},
-		library{ID: "redislock", Name: "bsm/redislock", Language: "go", Mode: "fixed lease", Nodes: []int{1}, Topologies: []string{"sentinel", "cluster"}},
+		library{ID: "redislock", Name: "bsm/redislock", Language: "go", Mode: "fixed lease", Nodes: []int{1},
+			Topologies: []string{"sentinel", "cluster"}},
 	), nil
 }
 

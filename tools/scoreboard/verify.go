@@ -165,7 +165,8 @@ func (v verifier) call(ctx context.Context, args ...string) (result.Result, *os.
 	if ctx.Err() != nil {
 		return verified, nil, ctx.Err()
 	}
-	if json.Unmarshal(output, &verified) != nil || !slices.Contains([]checker.Verdict{checker.Pass, checker.Fail, checker.Inconclusive}, verified.Verdict) {
+	if json.Unmarshal(output, &verified) != nil ||
+		!slices.Contains([]checker.Verdict{checker.Pass, checker.Fail, checker.Inconclusive}, verified.Verdict) {
 		return verified, nil, fmt.Errorf("lockrig %s gave no verdict (%v)\n%s", args[0], err, &complaints)
 	}
 	return verified, cmd.ProcessState, nil

@@ -56,7 +56,8 @@ func (e *engine) Listen(client string, node int, accept func(tap.Route, tap.Conn
 	}
 	rewriter := topology.NewRewriter(endpoints, addrs)
 	for i, k := range links {
-		route := tap.Route{Node: node, Sentinel: endpoints[i].Sentinel, Connect: func(replies tap.Conn) tap.Conn { return e.connect(k, replies) }}
+		route := tap.Route{Node: node, Sentinel: endpoints[i].Sentinel,
+			Connect: func(replies tap.Conn) tap.Conn { return e.connect(k, replies) }}
 		if rewriter != nil {
 			route.Rewrite = rewriter.Rewrite
 		}
@@ -154,7 +155,8 @@ func (e *engine) connect(k *link, replies tap.Conn) tap.Conn {
 }
 
 func (e *engine) AddToxic(client string, node int, toxic inject.Toxic) (func() error, error) {
-	return nodeLinks{e, node}.change(func(who string, _ int) bool { return who == client }, func(k *link) (func() error, error) { return k.addToxic(toxic) })
+	return nodeLinks{e, node}.change(func(who string, _ int) bool { return who == client },
+		func(k *link) (func() error, error) { return k.addToxic(toxic) })
 }
 
 func (k *link) addToxic(toxic inject.Toxic) (remove func() error, err error) {

@@ -114,7 +114,8 @@ func (pool *Pool) Offers(t nemesis.Topology) error {
 	case t == pool.Topology():
 		return nil
 	case given:
-		return fmt.Errorf("the run needs the topology %s, and --redis gives %s servers: leave it out, and lockrig starts its own", t, cmp.Or(pool.Topology(), "standalone"))
+		return fmt.Errorf("the run needs the topology %s, and --redis gives %s servers: leave it out, and lockrig starts its own", t,
+			cmp.Or(pool.Topology(), "standalone"))
 	case !pool.first.Can(server.Failover):
 		return fmt.Errorf("the topology %s needs real servers: install Redis 7 or Valkey (apt install redis-server, or brew install redis), "+
 			"so that redis-server or valkey-server is on PATH, or name one with --server", t)

@@ -35,7 +35,8 @@ func (pool *Pool) preflight(ctx context.Context, nodes []topology.Node) (err err
 		case setErr != nil:
 			return fmt.Errorf("cannot write a key to Redis at %s: %w", node.Addr(), setErr)
 		case set.Null:
-			return fmt.Errorf("node %s, Redis at %s, is the same database as an earlier node; nodes must be independent", number, node.Addr())
+			return fmt.Errorf("node %s, Redis at %s, is the same database as an earlier node; nodes must be independent",
+				number, node.Addr())
 		}
 		defer func() {
 			if _, delErr := node.Do(context.WithoutCancel(ctx), "DEL", mark); delErr != nil && err == nil {

@@ -10,7 +10,8 @@ import (
 // and has no metric for it either. There, a lock that draws on that generator
 // still runs, and is reported as not pinned.
 func seedable(godebug string, known []metrics.Description) string {
-	if slices.ContainsFunc(known, func(d metrics.Description) bool { return d.Name == "/godebug/non-default-behavior/randseednop:events" }) {
+	if slices.ContainsFunc(known,
+		func(d metrics.Description) bool { return d.Name == "/godebug/non-default-behavior/randseednop:events" }) {
 		return godebug + ",randseednop=0"
 	}
 	return godebug

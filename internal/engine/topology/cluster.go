@@ -38,7 +38,8 @@ func (c *cluster) start(ctx context.Context) error {
 	for i := range buses {
 		m, err := c.add()
 		if err == nil {
-			m.busPort, err = c.network.listen(m, func() string { return net.JoinHostPort(loopback, strconv.FormatInt(buses[i].Load(), 10)) })
+			m.busPort, err = c.network.listen(m,
+				func() string { return net.JoinHostPort(loopback, strconv.FormatInt(buses[i].Load(), 10)) })
 		}
 		if err != nil {
 			return err

@@ -128,7 +128,8 @@ func (g *group) kill(ctx context.Context, s *shard, links Links) (revive undoer,
 func (g *group) flushed(ctx context.Context, s *shard) error {
 	return await(ctx, func(ctx context.Context) (string, error) {
 		about, err := s.replica.replication(ctx)
-		return unless(about["master_link_status"] != "up" || g.network.delayed(s.primary), "a replica has not noticed its primary's death"), err
+		return unless(about["master_link_status"] != "up" || g.network.delayed(s.primary),
+			"a replica has not noticed its primary's death"), err
 	})
 }
 

@@ -112,7 +112,8 @@ func (s *shard) replicates(ctx context.Context) (string, error) {
 		return "a replica does not follow its primary", err
 	}
 	primary, err := s.primary.replication(ctx)
-	return unless(primary["connected_slaves"] == "1" && strings.Contains(primary["slave0"], "state=online"), "a primary does not count its replica"), err
+	return unless(primary["connected_slaves"] == "1" && strings.Contains(primary["slave0"], "state=online"),
+		"a primary does not count its replica"), err
 }
 
 // caughtUp gives the condition that the replica has all that the primary has by the first look.

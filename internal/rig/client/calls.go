@@ -73,25 +73,26 @@ func (c *Client) acquire(key string, wait time.Duration, ask func(context.Contex
 	g := &grant{key: key, id: c.nextLease(), shared: c.shared, further: c.further, outer: c.outerOf(key)}
 	s.Loop.Do(func() { s.ask(key) })
 	var lost <-chan struct{}
-	granted := c.call(history.Event{F: history.Acquire, Key: key, Lease: g.id, Shared: g.shared}, wait, func(ctx context.Context, done *history.Event) (err error) {
-		if g.lease, err = ask(ctx, s.Prefix+key); err != nil {
-			return err
-		}
-		if g.lease == nil {
-			panic("it returned neither a lease nor an error")
-		}
-		if watcher, ok := g.lease.(lock.Watcher); ok {
-			lost = watcher.Lost()
-		}
-		c.describe(g, done)
-		_, extends := g.lease.(lock.Extender)
-		s.Loop.Do(func() {
-			c.unreleased = append(c.unreleased, g)
-			s.Seen.Extends, s.Seen.Fences, s.Seen.SignalsLoss = extends && c.process.Can(subject.Extend), done.HasFence, lost != nil
-			s.Seen.Clock = s.Seen.Clock || c.process.Can(subject.Clock)
+	granted := c.call(history.Event{F: history.Acquire, Key: key, Lease: g.id, Shared: g.shared}, wait,
+		func(ctx context.Context, done *history.Event) (err error) {
+			if g.lease, err = ask(ctx, s.Prefix+key); err != nil {
+				return err
+			}
+			if g.lease == nil {
+				panic("it returned neither a lease nor an error")
+			}
+			if watcher, ok := g.lease.(lock.Watcher); ok {
+				lost = watcher.Lost()
+			}
+			c.describe(g, done)
+			_, extends := g.lease.(lock.Extender)
+			s.Loop.Do(func() {
+				c.unreleased = append(c.unreleased, g)
+				s.Seen.Extends, s.Seen.Fences, s.Seen.SignalsLoss = extends && c.process.Can(subject.Extend), done.HasFence, lost != nil
+				s.Seen.Clock = s.Seen.Clock || c.process.Can(subject.Clock)
+			})
+			return nil
 		})
-		return nil
-	})
 	if !granted {
 		// An adapter may reuse one lock object, so an older lease is never touched after asking again, unless it is an outer hold.
 		c.held = g.outer
@@ -156,10 +157,11 @@ func (c *Client) release() {
 		return
 	}
 	c.held = g.outer
-	c.call(history.Event{F: history.Release, Key: g.key, Lease: g.id, Shared: g.shared}, 0, func(ctx context.Context, _ *history.Event) error {
-		c.group.Loop.Do(func() {
-			c.unreleased = slices.DeleteFunc(slices.Clone(c.unreleased), func(other *grant) bool { return other == g })
+	c.call(history.Event{F: history.Release, Key: g.key, Lease: g.id, Shared: g.shared}, 0,
+		func(ctx context.Context, _ *history.Event) error {
+			c.group.Loop.Do(func() {
+				c.unreleased = slices.DeleteFunc(slices.Clone(c.unreleased), func(other *grant) bool { return other == g })
+			})
+			return g.lease.Release(ctx)
 		})
-		return g.lease.Release(ctx)
-	})
 }

@@ -89,7 +89,8 @@ func (c *Client) Attach(process subject.Process, store *redis.Client) {
 	c.group.Seen.Several, c.group.Seen.Session = process.Can(subject.Several), process.Can(subject.Session)
 	_, waits := c.locker.(lock.Waiter)
 	c.group.Seen.Waits = waits && c.process.Can(subject.Wait)
-	c.group.Seen.Renews, c.group.Seen.Pauses, c.group.Seen.Cancels = process.Can(subject.Renew), process.Can(subject.Pause), process.Can(subject.Cancel)
+	c.group.Seen.Renews, c.group.Seen.Pauses, c.group.Seen.Cancels = process.Can(subject.Renew), process.Can(subject.Pause),
+		process.Can(subject.Cancel)
 }
 
 // Run runs the client's part of the workload, releases what it still holds, and returns.

@@ -351,5 +351,6 @@ func (n *Injector) InForce() bool { return len(n.active) > 0 }
 
 // InForceOn reports whether a lasting fault may be holding up the client.
 func (n *Injector) InForceOn(client string) bool {
-	return slices.ContainsFunc(n.active, func(a *armed) bool { return a.Client == client || a.Client == "" || a.Do.Target() == nemesis.OnServer })
+	return slices.ContainsFunc(n.active,
+		func(a *armed) bool { return a.Client == client || a.Client == "" || a.Do.Target() == nemesis.OnServer })
 }

@@ -40,7 +40,8 @@ func (c *conn) receive(args []string, raw []byte) {
 	cmd.handshake = IsHandshake(name) || c.route.Sentinel || isClientsOwn(name, args)
 	cmd.event = history.Event{
 		Process: history.Nemesis, F: history.Command, Key: cmd.call.key, Lease: cmd.call.lease,
-		Detail: &history.Detail{Client: sender.thread.name, Node: c.node, Call: string(sender.kind), Nth: sender.nth, Guessed: guessed, Sent: t.Loop.Now()},
+		Detail: &history.Detail{Client: sender.thread.name, Node: c.node, Call: string(sender.kind), Nth: sender.nth, Guessed: guessed,
+			Sent: t.Loop.Now()},
 	}
 	c.outbox = append(c.outbox, cmd)
 	c.subscribed = c.subscribed || rediscommand.Is(name, rediscommand.Subscribes)

@@ -21,7 +21,8 @@ var tellsAddresses = strings.Fields("CLUSTER INFO ROLE")
 
 // rewrite leaves the lock's own data alone, whatever it looks like. Cmd is nil for a pushed message.
 func (r *Route) rewrite(cmd *command, frame []byte) []byte {
-	if r.Rewrite != nil && (r.Sentinel || isRedirect(frame) || cmd != nil && slices.Contains(tellsAddresses, strings.ToUpper(cmd.args[0]))) {
+	if r.Rewrite != nil &&
+		(r.Sentinel || isRedirect(frame) || cmd != nil && slices.Contains(tellsAddresses, strings.ToUpper(cmd.args[0]))) {
 		return r.Rewrite(frame)
 	}
 	return frame
@@ -30,5 +31,6 @@ func (r *Route) rewrite(cmd *command, frame []byte) []byte {
 // isRedirect reports whether a server has sent the client to another.
 func isRedirect(frame []byte) bool {
 	return frame[0] == '-' &&
-		(bytes.HasPrefix(frame, []byte("-MOVED ")) || bytes.HasPrefix(frame, []byte("-ASK ")) || bytes.HasPrefix(frame, []byte("-REDIRECT ")))
+		(bytes.HasPrefix(frame, []byte("-MOVED ")) || bytes.HasPrefix(frame, []byte("-ASK ")) ||
+			bytes.HasPrefix(frame, []byte("-REDIRECT ")))
 }

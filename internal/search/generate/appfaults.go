@@ -141,7 +141,8 @@ func (d Duel) Errors() (all []scenario.Scenario) {
 // KeptOpen is a run that went on after it was judged, with a bystander who sleeps until it has finished.
 func KeptOpen(run rig.Unfinished) scenario.Scenario {
 	sc, nap := run.Scenario, run.Takes.Truncate(100*time.Millisecond)+100*time.Millisecond
-	sc.Workload.Script = append(slices.Clone(sc.Workload.Script), workload.Role{Client: bystander, Steps: workload.Steps("sleep " + nap.String())})
+	sc.Workload.Script = append(slices.Clone(sc.Workload.Script),
+		workload.Role{Client: bystander, Steps: workload.Steps("sleep " + nap.String())})
 	return sc
 }
 

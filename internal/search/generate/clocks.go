@@ -32,12 +32,14 @@ func skewed(p *rig.Profile) []Script {
 	case p.Extends:
 		holder = "acquire, after C is refused, extend, after C acquires, release"
 	}
-	slowGrant := nemesis.Fault{Do: nemesis.HoldReply, Client: target, Call: nemesis.Acquire, Command: nemesis.Last, Until: nemesis.RivalGranted}
+	slowGrant := nemesis.Fault{Do: nemesis.HoldReply, Client: target, Call: nemesis.Acquire, Command: nemesis.Last,
+		Until: nemesis.RivalGranted}
 	all := []Script{
 		{a: holder, c: rival, given: []nemesis.Fault{ahead("C", "")}},
 		{a: holder, c: rival, given: []nemesis.Fault{behind("")}},
 		{a: "acquire, work 1ms", given: []nemesis.Fault{ahead(target, ""), {Do: nemesis.Crash, Client: target, Call: nemesis.Work}}},
-		{a: "acquire, release", c: "after faults, sleep 0.1ttl, poll, after A finishes, release", given: []nemesis.Fault{slowGrant, behind(nemesis.Acquire)}},
+		{a: "acquire, release", c: "after faults, sleep 0.1ttl, poll, after A finishes, release",
+			given: []nemesis.Fault{slowGrant, behind(nemesis.Acquire)}},
 	}
 	if p.Extends && !p.Renews {
 		all = append(all, Script{

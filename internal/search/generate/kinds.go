@@ -36,7 +36,8 @@ func nesting(p *rig.Profile) []Script {
 	for _, mode := range modes {
 		outer := "acquire" + mode + ", "
 		all = append(all,
-			Script{a: outer + "reenter, work 0.1ttl, release, work 0.15ttl, release", c: rival, focus: calls(nemesis.Release), acquiresAgain: true},
+			Script{a: outer + "reenter, work 0.1ttl, release, work 0.15ttl, release", c: rival, focus: calls(nemesis.Release),
+				acquiresAgain: true},
 			Script{a: outer + "work 0.6ttl, reenter, work 0.7ttl, release, release", c: rival},
 		)
 		if p.Renews {
@@ -84,12 +85,16 @@ func counting(p *rig.Profile) []Script {
 	all := []Script{
 		// The last permit; a release with two waiting; a refusal.
 		{a: holder, rival: "after fault, poll 2.5ttl, work 0.7ttl, release", focus: every, wide: true},
-		{a: "acquire, work 0.1ttl, release", c: "after A acquires, poll 1.5ttl, work 0.7ttl, release", copies: p.Permits + 1, focus: calls(nemesis.Release)},
-		{a: "after C acquires, acquire, work 0.1ttl, release", b: lastOneIn, c: "poll, after B finishes, release", focus: calls(nemesis.Acquire)},
+		{a: "acquire, work 0.1ttl, release", c: "after A acquires, poll 1.5ttl, work 0.7ttl, release", copies: p.Permits + 1,
+			focus: calls(nemesis.Release)},
+		{a: "after C acquires, acquire, work 0.1ttl, release", b: lastOneIn, c: "poll, after B finishes, release",
+			focus: calls(nemesis.Acquire)},
 		// Holders that outlive one another.
-		{a: "acquire, work 0.6ttl, release", b: "after A acquires, sleep 0.5ttl, acquire, after C finishes, release", c: "after B acquires, sleep 0.6ttl, " + together},
+		{a: "acquire, work 0.6ttl, release", b: "after A acquires, sleep 0.5ttl, acquire, after C finishes, release",
+			c: "after B acquires, sleep 0.6ttl, " + together},
 		// Every permit comes back: after any mishap, and while others come and go.
-		{a: "acquire, work 1ms, release", rival: "after A finishes, sleep " + worn.String() + ", " + census, inTurn: true, focus: every, brief: true},
+		{a: "acquire, work 1ms, release", rival: "after A finishes, sleep " + worn.String() + ", " + census, inTurn: true,
+			focus: every, brief: true},
 		{a: "acquire, work 1ms", b: "after fault", traffic: true, c: "after B finishes, " + census, inTurn: true, given: crash},
 		{a: "acquire, work 1ms, release", c: "after A finishes, " + census, inTurn: true},
 		{a: "acquire, work 1ms, release, poll " + aWhile.String() + ", release", given: flush},
@@ -101,14 +106,16 @@ func counting(p *rig.Profile) []Script {
 		})
 	}
 	if p.Waits {
-		all = append(all, Script{a: "after C acquires, wait, work 0.5ttl, release", c: "poll, work 0.2ttl, release, poll, work 0.4ttl, release", focus: calls(nemesis.Acquire)})
+		all = append(all, Script{a: "after C acquires, wait, work 0.5ttl, release",
+			c: "poll, work 0.2ttl, release, poll, work 0.4ttl, release", focus: calls(nemesis.Acquire)})
 	}
 	const overtaker = "after A acquires, sleep 1.1ttl, " + together
 	if p.Extends {
 		all = append(all, Script{a: "acquire, work 0.6ttl, extend, work 0.8ttl, release", c: overtaker, focus: calls(nemesis.Extend)})
 	}
 	if p.Renews {
-		all = append(all, Script{a: "acquire, work 2ttl, release", c: "after A acquires, sleep 1.5ttl, " + together, focus: calls(nemesis.Renew)})
+		all = append(all,
+			Script{a: "acquire, work 2ttl, release", c: "after A acquires, sleep 1.5ttl, " + together, focus: calls(nemesis.Renew)})
 	}
 	if p.SignalsLoss {
 		cutOff := nemesis.Fault{Do: nemesis.Partition, Client: target, Call: nemesis.Work, For: aWhile}
@@ -118,7 +125,8 @@ func counting(p *rig.Profile) []Script {
 		all = append(all, Script{a: "acquire, after C finishes, release", c: "after A acquires, " + together, threads: true})
 	}
 	for _, wrong := range wrongClocks(p, "B") {
-		all = append(all, Script{a: "acquire, after C finishes, release", b: "after A acquires, acquire, after C finishes, release", c: "after B acquires, " + together, given: wrong})
+		all = append(all, Script{a: "acquire, after C finishes, release", b: "after A acquires, acquire, after C finishes, release",
+			c: "after B acquires, " + together, given: wrong})
 	}
 	for i := range all {
 		all[i].copies = max(all[i].copies, p.Permits)
@@ -132,7 +140,8 @@ func wrongClocks(p *rig.Profile, rival string) [][]nemesis.Fault {
 		return nil
 	}
 	offset := span.Span{TTLs: 1.5, Fixed: time.Second}
-	return [][]nemesis.Fault{{{Do: nemesis.ClientClock, Client: rival, Ahead: offset}}, {{Do: nemesis.ClientClock, Client: target, Behind: offset}}}
+	return [][]nemesis.Fault{{{Do: nemesis.ClientClock, Client: rival, Ahead: offset}},
+		{{Do: nemesis.ClientClock, Client: target, Behind: offset}}}
 }
 
 // reading is a read-write lock. Writers among themselves have the scripts of a mutex.
@@ -152,19 +161,25 @@ func reading(p *rig.Profile) []Script {
 		// The first reader out; readers that outlive one another; a release that is held up.
 		{a: "acquire shared, after B acquires, release", b: second, c: writer, focus: calls(nemesis.Release)},
 		{a: "acquire shared, work 0.6ttl, release", b: "after A acquires, sleep 0.5ttl, acquire shared, work 0.9ttl, release", c: writer},
-		{a: "acquire, release", b: "after C acquires, " + lastOneIn, c: "after A acquires, poll 2.5ttl, after B finishes, release", focus: calls(nemesis.Release)},
+		{a: "acquire, release", b: "after C acquires, " + lastOneIn, c: "after A acquires, poll 2.5ttl, after B finishes, release",
+			focus: calls(nemesis.Release)},
 		// A writer behind a reader, and a reader behind a writer.
-		{a: "after C acquires, acquire, work 0.1ttl, release", b: lastOneIn, c: "acquire shared, after B finishes, release", focus: calls(nemesis.Acquire)},
-		{a: "after C acquires, acquire shared, work 0.1ttl, release", b: lastOneIn, c: "acquire, after B finishes, release", focus: calls(nemesis.Acquire)},
+		{a: "after C acquires, acquire, work 0.1ttl, release", b: lastOneIn, c: "acquire shared, after B finishes, release",
+			focus: calls(nemesis.Acquire)},
+		{a: "after C acquires, acquire shared, work 0.1ttl, release", b: lastOneIn, c: "acquire, after B finishes, release",
+			focus: calls(nemesis.Acquire)},
 	}
 	if p.Waits {
 		all = append(all,
-			Script{a: "after C acquires, wait, work 0.3ttl, release", b: reader, c: "after B acquires, poll shared 0.3ttl, work 0.5ttl, release", focus: calls(nemesis.Acquire)},
-			Script{a: "after B acquires, wait shared, work 0.3ttl, release", b: "acquire, work 0.3ttl, release", c: "after A acquires, poll, release"},
+			Script{a: "after C acquires, wait, work 0.3ttl, release", b: reader,
+				c: "after B acquires, poll shared 0.3ttl, work 0.5ttl, release", focus: calls(nemesis.Acquire)},
+			Script{a: "after B acquires, wait shared, work 0.3ttl, release", b: "acquire, work 0.3ttl, release",
+				c: "after A acquires, poll, release"},
 		)
 	}
 	if p.Extends {
-		all = append(all, Script{a: "acquire shared, work 0.6ttl, extend, work 0.8ttl, release", b: second, c: writer, focus: calls(nemesis.Extend)})
+		all = append(all,
+			Script{a: "acquire shared, work 0.6ttl, extend, work 0.8ttl, release", b: second, c: writer, focus: calls(nemesis.Extend)})
 	}
 	if p.Renews {
 		all = append(all, Script{a: "acquire shared, work 2.5ttl, release", b: second, c: writer, longer: []Script{{
@@ -180,7 +195,8 @@ func reading(p *rig.Profile) []Script {
 		all = append(all, Script{a: "acquire shared, after C finishes, release", c: "after A acquires, acquire, release", given: wrong})
 	}
 	if p.Permits > 0 {
-		all = append(all, Script{a: "acquire shared, after C finishes, release", c: "after A acquires, acquire shared, work 0.3ttl, release", copies: p.Permits})
+		all = append(all, Script{a: "acquire shared, after C finishes, release",
+			c: "after A acquires, acquire shared, work 0.3ttl, release", copies: p.Permits})
 	}
 	return all
 }

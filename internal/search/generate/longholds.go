@@ -15,7 +15,8 @@ func enduring(p *rig.Profile) (all []Script) {
 	for _, stream := range []nemesis.Stream{"", nemesis.Downstream} {
 		lag := nemesis.Fault{Do: nemesis.Latency, Client: target, Call: nemesis.Work, Stream: stream, Delay: span.TTLs(0.08)}
 		// A renewal that falls behind by one such lag in each round uses up its lease within sixteen.
-		all = append(all, Script{a: "acquire, work 16ttl, release", c: "after A acquires, poll 17ttl, release", given: []nemesis.Fault{lag}})
+		all = append(all,
+			Script{a: "acquire, work 16ttl, release", c: "after A acquires, poll 17ttl, release", given: []nemesis.Fault{lag}})
 	}
 	if !p.Renews {
 		return all
@@ -23,7 +24,8 @@ func enduring(p *rig.Profile) (all []Script) {
 	// Each of these is far enough from the last for a lock to have recovered.
 	var mishaps []nemesis.Fault
 	for i, kind := range []nemesis.Kind{nemesis.ErrorReply, nemesis.ErrorReply, nemesis.ErrorReply, nemesis.DropReply} {
-		mishaps = append(mishaps, nemesis.Fault{Do: kind, Client: target, Call: nemesis.Renew, Command: nemesis.Command(4 + 5*i), Optional: true})
+		mishaps = append(mishaps,
+			nemesis.Fault{Do: kind, Client: target, Call: nemesis.Renew, Command: nemesis.Command(4 + 5*i), Optional: true})
 	}
 	all = append(all, Script{a: holder, c: rival, given: mishaps})
 	if p.SignalsLoss {

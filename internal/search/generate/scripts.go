@@ -4,8 +4,8 @@ package generate
 
 import (
 	"slices"
-	"time"
 	"strings"
+	"time"
 
 	"github.com/lockrig/lockrig/history"
 	"github.com/lockrig/lockrig/internal/rig"
@@ -72,7 +72,8 @@ func Scripts(p *rig.Profile, nodes int) []Script {
 	const holder = "acquire, work 0.3ttl, release"
 	all := []Script{
 		{a: holder, focus: calls(nemesis.Acquire, nemesis.Work, nemesis.Release), wide: true},
-		{a: "after B acquires, acquire, poll, work 0.3ttl, release", b: "acquire, work 0.05ttl, after fault, release", focus: calls(nemesis.Acquire)},
+		{a: "after B acquires, acquire, poll, work 0.3ttl, release", b: "acquire, work 0.05ttl, after fault, release",
+			focus: calls(nemesis.Acquire)},
 		{a: "acquire, release, poll, work 0.3ttl, release", focus: calls(nemesis.Release), acquiresAgain: true},
 	}
 	if p.Waits {
@@ -94,9 +95,11 @@ func Scripts(p *rig.Profile, nodes int) []Script {
 	}
 	if p.Cancels {
 		// With no rival, the request of a cancelled call is sure to find the lock free.
-		all = append(all, Script{a: "acquire, release", given: []nemesis.Fault{{Do: nemesis.Cancel, Client: target, Call: nemesis.Acquire}}})
+		all = append(all,
+			Script{a: "acquire, release", given: []nemesis.Fault{{Do: nemesis.Cancel, Client: target, Call: nemesis.Acquire}}})
 	}
-	all = slices.Concat(all, holding(p), overrunning(p), selling(p), losing(), []Script{refusedThenFree()}, sharing(p), skewed(p), nesting(p), reading(p))
+	all = slices.Concat(all, holding(p), overrunning(p), selling(p), losing(), []Script{refusedThenFree()}, sharing(p), skewed(p),
+		nesting(p), reading(p))
 	if nodes >= 3 {
 		minority := firstNodes(nodes - majority(nodes))
 		for _, kind := range []nemesis.Kind{nemesis.Partition, nemesis.LinkDown, nemesis.Stop} {

@@ -137,7 +137,8 @@ func markLoops(all []site) {
 	for i, p := range all {
 		sameCall := func(other site) bool { return other.client == p.client && other.call == p.call && other.nth == p.nth }
 		first := all[slices.IndexFunc(all, sameCall)]
-		if first.shape == p.shape || !slices.ContainsFunc(all[i:], func(later site) bool { return sameCall(later) && later.shape == first.shape }) {
+		if first.shape == p.shape ||
+			!slices.ContainsFunc(all[i:], func(later site) bool { return sameCall(later) && later.shape == first.shape }) {
 			continue
 		}
 		for _, earlier := range all[:i+1] {

@@ -131,7 +131,8 @@ func (t *teller) play(m move) {
 		t.story.Faults = []nemesis.Fault{{Do: nemesis.Crash, Client: storyNames[m.client], Call: nemesis.Work, Optional: true}}
 	case freeze:
 		t.take(m.client, "work 1ms")
-		t.story.Faults = []nemesis.Fault{{Do: nemesis.Pause, Client: storyNames[m.client], Call: nemesis.Work, Until: nemesis.Expired, Optional: true}}
+		t.story.Faults = []nemesis.Fault{{Do: nemesis.Pause, Client: storyNames[m.client], Call: nemesis.Work, Until: nemesis.Expired,
+			Optional: true}}
 		t.since = append(t.since, lease)
 	case outlive:
 		t.since = append(t.since, lease)

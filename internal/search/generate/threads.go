@@ -22,7 +22,8 @@ func sharing(p *rig.Profile) []Script {
 	last := "after C acquires, after A finishes, " + try
 	const slipsIn = "after fault, poll 1.5ttl, after B finishes, release"
 	slow := func(kind nemesis.Kind, call nemesis.Call) []nemesis.Fault {
-		return []nemesis.Fault{{Do: kind, Client: target, Call: call, Command: nemesis.Last, Until: nemesis.RivalGranted, For: span.TTLs(0.2)}}
+		return []nemesis.Fault{{Do: kind, Client: target, Call: call, Command: nemesis.Last, Until: nemesis.RivalGranted,
+			For: span.TTLs(0.2)}}
 	}
 	all := []Script{
 		{a: "acquire, release", b: last, c: slipsIn, given: slow(nemesis.HoldReply, nemesis.Release)},

@@ -48,7 +48,8 @@ func Topology(p *rig.Profile, base scenario.Scenario) (all []scenario.Scenario) 
 	}
 	if p.Renews {
 		handsOver.a = "poll, work 1.3ttl, release"
-		handsOver.b, calls = "after A acquires, poll 3ttl, release", []nemesis.Call{nemesis.Acquire, nemesis.Work, nemesis.Release, nemesis.Renew}
+		handsOver.b, calls = "after A acquires, poll 3ttl, release",
+			[]nemesis.Call{nemesis.Acquire, nemesis.Work, nemesis.Release, nemesis.Renew}
 	}
 	for _, kind := range []nemesis.Kind{nemesis.KillPrimary, nemesis.IsolatePrimary, nemesis.MoveSlot} {
 		add(recovers, briefly(at(kind, target, nemesis.Acquire, 2)))

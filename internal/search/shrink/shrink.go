@@ -137,7 +137,8 @@ func bareBones(s scenario.Scenario) (all []scenario.Scenario) {
 			steps = steps[:at+1]
 		}
 		cut = withSteps(cut, i, steps)
-		idle = withSteps(idle, i, slices.DeleteFunc(slices.Clone(steps), func(step workload.Step) bool { return step.Verb == workload.Work }))
+		idle = withSteps(idle, i,
+			slices.DeleteFunc(slices.Clone(steps), func(step workload.Step) bool { return step.Verb == workload.Work }))
 	}
 	for _, c := range []scenario.Scenario{idle, cut} {
 		if countSteps(c) < countSteps(s)-1 && (all == nil || countSteps(c) > countSteps(idle)) {

@@ -85,7 +85,8 @@ func (a *Action) validate(names []string) error {
 	case a.Run != "":
 		return nil
 	case !requestLine.MatchString(a.Request):
-		return yamlfile.At(path, errors.New(`expected a method and a path with no host, as in "POST /buy?item={item}"; a command goes under "run"`))
+		return yamlfile.At(path,
+			errors.New(`expected a method and a path with no host, as in "POST /buy?item={item}"; a command goes under "run"`))
 	case bodies > 1:
 		return yamlfile.At(path, errors.New(`takes only one of "json", "form" and "body"`))
 	}

@@ -46,7 +46,8 @@ func (f *File) validateCalls() error {
 		if len(f.Calls) == 0 {
 			return missing("buy", "POST /buy?item={item}&order={order}")
 		}
-		return yamlfile.At("calls", errors.New(`takes the place of a shop's "buy", "stock", "sold", "sold-out", "repeated" and "unique-orders"`))
+		return yamlfile.At("calls",
+			errors.New(`takes the place of a shop's "buy", "stock", "sold", "sold-out", "repeated" and "unique-orders"`))
 	case len(f.Calls) == 0 && len(f.Reset) == 0:
 		return missing("calls", "{withdraw: POST /withdraw?account={item}}")
 	case f.State == nil && f.Check == nil:

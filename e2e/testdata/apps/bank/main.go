@@ -43,7 +43,8 @@ func locked(key string, work func() error) error {
 			return errBusy
 		}
 	}
-	defer locks.Eval(ctx, `if redis.call("GET", KEYS[1]) == ARGV[1] then return redis.call("DEL", KEYS[1]) end return 0`, []string{key}, token)
+	defer locks.Eval(ctx, `if redis.call("GET", KEYS[1]) == ARGV[1] then return redis.call("DEL", KEYS[1]) end return 0`,
+		[]string{key}, token)
 	return work()
 }
 
