@@ -157,7 +157,20 @@ func (t *trace) lockChanges(command int) (changes []history.Change) {
 			changes = append(changes, t.detail(c).Change)
 		}
 	}
+	if changes == nil && t.isUnderPollsLock(command) {
+		return []history.Change{history.Created}
+	}
 	return changes
+}
+
+// isUnderPollsLock reports whether a command's copy holds the key, which it took before it knew that it had work.
+func (t *trace) isUnderPollsLock(command int) bool {
+	for i := command - 1; i >= max(command-reach, 0); i-- {
+		if e := &t.Events[i]; e.F == history.KeyChange && e.Key == t.Events[command].Key {
+			return e.Detail.Change == history.Created && e.Detail.Nth == 0 && e.Detail.Copy == t.detail(command).Copy
+		}
+	}
+	return false
 }
 
 // trafficName is what a command or a turn is called.
@@ -232,6 +245,8 @@ func (t *trace) tellLock(s *step, who func(string) string) {
 		s.words = "deletes " + who(owner) + "'s lock"
 	case d.Change == history.Deleted:
 		s.words = "releases the lock"
+	case d.Change == history.Retimed && s.essential:
+		s.words = "renews the lock"
 	case d.Change == history.Overwritten && foreign:
 		s.words = "takes the lock too, over " + who(owner) + "'s key"
 	}

@@ -77,6 +77,11 @@ func TestBackgroundWorkIsItsCopys(t *testing.T) {
 	assert.Less(t, ends(3).to, ends(2).to/2, "copy 2 was done while copy 1 was held")
 }
 
+func TestARenewerOutlivesTheReleaseOfAPollsLock(t *testing.T) {
+	r, _ := application(t, "renewer.jsonl")
+	assert.Regexp(t, `(?s)copy 2 +sends its EVAL on the lock +◄ fault.*copy 2 +renews the lock +◄ cause; never-freed`, text(t, r, Style{}))
+}
+
 func TestWhatACopyTook(t *testing.T) {
 	for want, d := range map[string]history.Detail{
 		"takes A's message from jobs with BLPOP, as W1": {Text: "BLPOP jobs", Client: "A"},

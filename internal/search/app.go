@@ -165,7 +165,8 @@ func (a *appSearch) crashes() *stage {
 func (a *appSearch) lateWork() *stage {
 	const dueTime = 15 * time.Second
 	var due, spare []scenario.Scenario
-	p := &plan{engine: run.Live, base: a.plan.base, prepare: func(ctx context.Context, p *plan) error {
+	st := &stage{name: "late work", enough: a.isOver, cases: func() (_, _ []scenario.Scenario) { return due, spare }}
+	st.plan = &plan{engine: run.Live, base: a.plan.base, prepare: func(ctx context.Context, p *plan) error {
 		runs, spent := p.control.App.Unfinished(ctx), time.Duration(0)
 		slices.SortStableFunc(runs, func(x, y rig.Unfinished) int { return cmp.Compare(x.Takes, y.Takes) })
 		for _, unfinished := range runs {
@@ -175,9 +176,12 @@ func (a *appSearch) lateWork() *stage {
 				spare = append(spare, generate.KeptOpen(unfinished))
 			}
 		}
+		if len(runs) > 0 && runs[0].Takes > quick {
+			st.realUntil = runs[0].Takes // too long to shrink and replay
+		}
 		return nil
 	}}
-	return &stage{name: "late work", plan: p, enough: a.isOver, cases: func() (_, _ []scenario.Scenario) { return due, spare }}
+	return st
 }
 
 // crowds leaves background work out, whose serial runs of three calls would each cost a start of the copies.
