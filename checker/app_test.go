@@ -146,6 +146,10 @@ func (t *appTale) step(words []string) {
 	case "evict":
 		t.fault("evict", "", history.Invoke, history.OK)
 		t.change(history.Detail{}, words[1], history.Forgotten, 0)
+	case "jump-begins":
+		t.fault("clock-jump", "", history.Invoke)
+	case "jump-ends":
+		t.fault("clock-jump", "", history.OK)
 	case "expire":
 		t.change(history.Detail{}, words[1], history.Expired, 0)
 	case "stall":
@@ -226,6 +230,8 @@ func TestAShopIsHeldToItsStockAndItsOrders(t *testing.T) {
 		{"a key with no TTL", 2, "C buys, C sold, A buys, A takes-for-ever k, A crashes, B buys, B asks k, B busy, stock 1", "never-freed/violation/no-ttl"},
 		{"a renewer that outlives a failed release", 2, "A buys, A takes k, A queries, A fails-to DEL k, A sold, A renews k, A renews k, stock 1",
 			"never-freed/violation/renewed-forever"},
+		{"a late release of a key that was made during the jump", 2, "A buys, A takes k, jump-begins, expire k, B buys, B takes k, jump-ends, " +
+			"A releases k, A sold, B queries, B sold, stock 0", "wrong-owner-delete/violation/release-after-expiry"},
 		{"one renewal may have been on its way", 2, "A buys, A takes k, A queries, A fails-to DEL k, A sold, A renews k, stock 1", ""},
 		{"a release that is made good", 2, "A buys, A takes k, A queries, A fails-to DEL k, A sold, A renews k, A renews k, A releases k, stock 1", ""},
 		{"a leader whose renewal failed", 2, "A buys, A takes k, A queries, A sold, A fails-to PEXPIRE k, A renews k, A renews k, stock 1", ""},

@@ -11,6 +11,7 @@ import (
 	"github.com/lockrig/lockrig/internal/plain"
 	rediscommand "github.com/lockrig/lockrig/internal/redis/command"
 	"github.com/lockrig/lockrig/internal/timeline"
+	"github.com/lockrig/lockrig/nemesis"
 )
 
 // The rules of this file are about what an application does to its lock's keys, whether or not harm follows.
@@ -58,7 +59,10 @@ func (a *appJudge) wordsOf(change timeline.EventID) []string {
 // isRunningLock leaves out a key that was set outright, which may be a cache's that anybody may delete.
 func (a *appJudge) isRunningLock(r *timeline.Request, hold *timeline.Ownership) bool {
 	wasFree := a.Detail(hold.First).Change == history.Created && rediscommand.Exclusive(a.wordsOf(hold.First))
-	return wasFree && hold.Expires && hold.Gone <= r.Ended && !a.Blind(hold.Node, hold.From, hold.Gone)
+	// The witness sees what an eviction or a jump of the clock takes, so a key that is made during one is known to have outlived it.
+	loss := a.DataLoss(hold.Node, hold.From, hold.Gone)
+	seen := !a.Blind(hold.Node, hold.From, hold.Gone) || loss != nil && (loss.Effect == nemesis.EvictsKeys || loss.Effect == nemesis.ExpiresKeys)
+	return wasFree && hold.Expires && hold.Gone <= r.Ended && seen
 }
 
 // checkDeletes finds a copy that deleted another's running lock. Later deletes follow from the first.

@@ -139,6 +139,7 @@ state: psql -AtXc "SELECT count(*) FROM orders WHERE item = $LOCKRIG_ITEM"`
 		{"timer-releases", appFile{timer, "env: {MODE: timer_releases}"}, 1, `"cause_id": ?"read-before-lock".*"repeated": ?5`},
 		{"timer-slow-to-start", appFile{timer, "env: {MODE: timer}", slowOnce}, 0, "not-serializable/limit/lock-left-to-expire"},
 		{"timer-that-an-error-ends", appFile{timer, "env: {MODE: timer_rereads, FRAGILE: 1}"}, 0, "not-serializable/limit/eviction"},
+		{"timer-with-a-standby", appFile{timer, "env: {MODE: timer_rereads, ELECTS: 1}"}, 0, `"verdict": ?"pass"`},
 		{"timer-rereads", appFile{timer, "env: {MODE: timer_rereads}"}, 0, `^(not-serializable/limit/(eviction|overrun),?)+$`},
 		{"renewer-outlives-release", appFile{shopFields, "env: {MODE: renewed}"}, 1, "^never-freed/violation/renewed-forever"},
 		{"renewer-stops", appFile{shopFields, "env: {MODE: renewed, STOPS: 1}"}, 0, onlyLimits},
@@ -147,6 +148,10 @@ state: psql -AtXc "SELECT count(*) FROM orders WHERE item = $LOCKRIG_ITEM"`
 		{"lock-around-every-poll", appFile{oneCall, "env: {MODE: claims, POLLS: 1}"}, 0, "not-serializable/limit/eviction"},
 		{"queued", appFile{shopFields, queued}, 3, "was not judged"},
 		{"queued-with-check", appFile{shopFields, queued, onceForOrder}, 1, "failed-check/violation/release-before-commit"},
+	})
+	t.Run("cron", func(t *testing.T) {
+		usePostgres(t)
+		searches(t, appFile{onPostgres, timer, "env: {MODE: cron}"}.write(t), 1, "violation/read-before-lock")
 	})
 	t.Run("per-user-strict", func(t *testing.T) {
 		path := appFile{onPostgres, shopFields, perOrder, "env: {MODE: per_user_strict}"}.write(t)

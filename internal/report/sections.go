@@ -26,7 +26,7 @@ func sectionsOf(r result.Result) []block {
 		return []block{{Title: "Findings that do not fail", Entries: untoldIn(r)}, gaps}
 	}
 	harmless := block{
-		only: inFiles, Title: "Unavoidable warnings", About: "correct code shows these too under such faults, and nothing unsafe happened",
+		only: inFiles, Title: "Unavoidable warnings", About: "correct code shows these too under such faults, and no lock prevents them",
 		Entries: entriesOf(r, isOtherWarning),
 	}
 	return []block{

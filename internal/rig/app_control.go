@@ -40,6 +40,7 @@ func (a *App) learn(ctx context.Context) error {
 	}
 	for _, step := range []func(context.Context) error{
 		a.listen,
+		func(ctx context.Context) error { return a.settle(ctx, first) },
 		func(ctx context.Context) error { return a.learnPace(ctx, first) },
 		learnKind,
 		a.startOthers,
@@ -132,18 +133,20 @@ func (a *App) eachAlone() (all [][]string) {
 	return all
 }
 
-// rouse gives work to a timer that has sent nothing yet, since only that shows when it has started.
-// What it sends meanwhile is a mix of its start, its work and its polls, so its habits are learnt afresh.
-func (a *App) rouse(ctx context.Context, c *appCopy) error {
-	var heard bool
-	if a.loop.Do(func() { heard = len(c.heard) > 0 }); heard || !a.file.IsTimer() {
+// settle learns a timer's habits afresh, since what it has sent so far is a mix of its start, the work that
+// was due then, and its polls. One that has sent nothing yet is given work, as only that shows when it has started.
+func (a *App) settle(ctx context.Context, c *appCopy) error {
+	if !a.file.IsTimer() {
 		return nil
 	}
-	if _, err := a.alone(ctx, c, nil, 0, runMode{patient: true}); err != nil {
-		return err
-	}
-	if err := a.listen(ctx); err != nil {
-		return err
+	var heard bool
+	if a.loop.Do(func() { heard = len(c.heard) > 0 }); !heard {
+		if _, err := a.alone(ctx, c, nil, 0, runMode{patient: true}); err != nil {
+			return err
+		}
+		if err := a.listen(ctx); err != nil {
+			return err
+		}
 	}
 	a.loop.Do(func() { a.habits, a.control = traffic.Habits{}, nil })
 	return a.listen(ctx)
@@ -153,9 +156,6 @@ func (a *App) rouse(ctx context.Context, c *appCopy) error {
 // after the answer, until it has timed that, and takes the times of the latest runs.
 func (a *App) learnPace(ctx context.Context, c *appCopy) error {
 	profile := a.Profile.App
-	if err := a.rouse(ctx, c); err != nil {
-		return err
-	}
 	var timed []*appRun
 	for round, began := 1, time.Now(); round <= traffic.SteadyRuns+1 || round <= warmRuns && time.Since(began) < warmTime; round++ {
 		for _, calls := range a.eachAlone() {

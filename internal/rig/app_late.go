@@ -40,7 +40,7 @@ func (a *App) watch(r *appRun) {
 func (a *App) noteLate(m traffic.Message) {
 	isRare := !a.habits.IsUsual(m.Shape) && !a.habits.IsIdle(m.Shape)
 	for _, r := range slices.Backward(a.judged) {
-		since := time.Since(r.aftermath.began)
+		since := time.Since(r.began)
 		switch {
 		case since > longestWork:
 			return

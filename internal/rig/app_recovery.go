@@ -7,14 +7,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockrig/lockrig/internal/rig/traffic"
 	"github.com/lockrig/lockrig/internal/subject/app"
 	"github.com/lockrig/lockrig/nemesis"
 )
 
 // The copies outlast a run, so each run has to find them working. One that had stopped would pass every later run.
 
-// recoveries is how often a copy may fail to work after a fault before it is started anew.
-const recoveries = 4
+const (
+	// recoveries is how often a copy may fail to work after a fault before it is started anew.
+	recoveries = 4
+	// standsByAfter is how long a copy that is starting has to send nothing new, to count as a standby.
+	standsByAfter = 5 * time.Second
+)
 
 // recover has the application running and working again.
 func (a *App) recover(ctx context.Context) error {
@@ -83,15 +88,35 @@ func (a *App) rally(ctx context.Context, faults []nemesis.Fault) error {
 	return a.start(ctx, a.copies...)
 }
 
+// noteHeard finds a standby's way to look for work: it keeps asking to be the leader, which is no habit of a copy that works.
+func (a *App) noteHeard(c *appCopy, m traffic.Message) {
+	if !c.heard[m.Shape] {
+		c.heard[m.Shape], c.lastNew = true, time.Now()
+		return
+	}
+	if !c.starting || time.Since(c.lastNew) < standsByAfter {
+		return
+	}
+	var namesLock bool
+	if m.Link == "" && a.locks != nil {
+		_, namesLock = a.locks.NamedIn(m.Args)
+	}
+	if namesLock || !a.habits.IsIdle(m.Shape) {
+		a.pace.wakes(m.Shape)
+	}
+}
+
 // awaitPolling waits until a copy that has just started looks for work.
 func (a *App) awaitPolling(ctx context.Context, c *appCopy) error {
+	a.loop.Do(func() { c.starting = true })
+	defer a.loop.Do(func() { c.starting = false })
 	switch {
 	case a.pollsWithin(ctx, c, a.file.StartWithin) || ctx.Err() != nil:
 		return ctx.Err()
 	case c.Ended() != nil:
 		return c.Explain(errors.New("the application ended before it looked for work: " + c.Ended().Error()))
 	}
-	return c.Explain(a.file.Mistake("start", "%s did not look for work within %s, as the first did", c.name, a.file.StartWithin))
+	return c.Explain(a.file.Mistake("start", "%s did not look for work within %s, in any way that has brought some before", c.name, a.file.StartWithin))
 }
 
 // pollsWithin waits until a copy looks for work in a way that has brought some before.

@@ -202,7 +202,7 @@ func (r *appRun) observe(c *appCopy, byRequest bool, do func()) {
 func (r *appRun) play() bool {
 	r.loop.Do(func() {
 		r.cued, r.lastTraffic, r.lastWork = time.Now(), time.Now(), time.Now()
-		r.aftermath.began = time.Now()
+		r.began = time.Now()
 		r.begin()
 		r.resumeCopies()
 		r.supervise()

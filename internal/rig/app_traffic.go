@@ -97,7 +97,7 @@ func (r *appRun) intercept(request inject.Request, m traffic.Message) {
 
 // noteIdle learns from a copy that has nothing to do. One that blocks in Redis between calls is waiting for work.
 func (r *appRun) noteIdle(x *exchange) {
-	x.copy.heard[x.Shape] = true
+	r.app.noteHeard(x.copy, x.Message)
 	r.noteFirst(&r.signs, x.copy)
 	waitsForWork := x.Blocks() && !x.marked && r.caller(x.copy) == nil
 	if (r.listens && r.acting || waitsForWork) && r.app.habits.SawIdle(x.Shape) {
@@ -162,11 +162,13 @@ func (r *appRun) sender(x *exchange) *actor {
 	case worker != nil:
 		return worker
 	}
+	// A timer that asks for its lock only when something is due may give no earlier sign of that.
+	foundWork := x.kind == work || x.kind == aboutLock && r.app.file.IsTimer() && r.app.habits.IsUsual(x.Shape)
 	switch lingering := r.lingering(c); {
 	case lingering != nil && !lingering.isGranted() && x.kind == aboutLock && !x.marked && r.app.habits.IsIdle(x.Shape):
 		// A worker that locks around each poll may come just after the answer.
 		return nil
-	case lingering != nil || !background || x.kind != work:
+	case lingering != nil || !background || !foundWork:
 		return lingering
 	}
 	return r.worker(c)
