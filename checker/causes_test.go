@@ -60,6 +60,11 @@ func TestACauseNeedsItsEvidence(t *testing.T) {
 			name: "a grant on the last lease's key", header: witnessed, want: twice, why: causeOldKey,
 			lines: aHolds + "A release 10-11 info; A acquire 50-52 ok until=149; key expired 101; B acquire 110-112 ok; key created 111 by=B.acquire.B1",
 		},
+		{
+			name: "the last lease's key expired as a new one was made", header: witnessed, want: twice + " orphan/warning", why: causeShortKey,
+			lines: aHolds + "A release 10-11 info; A acquire 100-103 ok; key expired 101; key created 102 by=A.acquire.A2 ttl=20; " +
+				"key expired 122; B acquire 130-132 ok; key created 131 by=B.acquire.B1",
+		},
 		{name: "an extend that does nothing", header: witnessed, lines: bFollows + "A extend 50-52 ok until=150", want: twice, why: causeIdleExtend},
 		{
 			name: "a short key under a stated deadline", header: witnessed, want: twice, why: causeShortKey,

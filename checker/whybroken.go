@@ -52,11 +52,13 @@ func (j *judge) hadNoKey(c, _ *timeline.Promise) (reason, bool) {
 // whyKeyWent says why a promise's key was gone by a time inside it, if it was.
 func (j *judge) whyKeyWent(c *timeline.Promise, by time.Duration) (reason, bool) {
 	for node := 1; node <= j.Nodes(); node++ {
-		for _, t := range j.Witness.OwnershipsOf(c.Owner, c.Key, node, c.From, c.By) {
+		own := j.Witness.OwnershipsOf(c.Owner, c.Key, node, c.From, c.By)
+		for i, t := range own {
+			madeAgain := slices.ContainsFunc(own[i+1:], func(next *timeline.Ownership) bool { return next.RedisKey == t.RedisKey })
 			switch {
 			case t.CutBy != none && j.Detail(t.CutBy).Forwarded <= by:
 				return reason{j.whyForeignWrite(t.CutBy, t), t.CutBy, none}, true
-			case t.Ended == none || t.Safe > by:
+			case t.Ended == none || t.Safe > by || madeAgain && j.Detail(t.Ended).Change == history.Expired:
 			case j.Detail(t.Ended).Change == history.Expired:
 				return j.whyExpired(c, t), true
 			case j.Detail(t.Ended).Change != history.Deleted || j.Detail(t.Ended).Client != j.Name(c.Owner):

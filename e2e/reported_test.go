@@ -64,6 +64,7 @@ func TestAwkwardBugsOfRealLibrariesAreFound(t *testing.T) {
 		{lock: "ZombieReader fixed", command: "run $/zombie.yaml", never: "violation"},
 		{lock: "FallsBehind", command: "verify --accept silent-loss", finds: []string{`dropped-lease \w+ renewal-lags`}},
 		{lock: "FallsBehind fixed", command: "run $/steady-lag.yaml", never: "dropped-lease"},
+		{lock: "Hoards", command: "verify --accept silent-loss", finds: []string{`never-freed violation ttl-too-long .* background work`}},
 		{lock: "Retakes", command: "run $/come-and-gone.yaml", finds: []string{`silent-loss violation renewal-retakes-key`}},
 		{lock: "Retakes", command: "verify", finds: []string{`violation renewal-retakes-key`, `violation loss-not-signalled`}},
 	} {

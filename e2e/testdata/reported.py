@@ -188,6 +188,14 @@ class FallsBehind(Renewing):
         return self.redis.eval(script, 1, lease.name, lease.handle, int(lease.expiry))
 
 
+class Hoards(Renewing):
+    """Each renewal adds a whole lease to what is left."""
+
+    def renew(self, lease):
+        script = IF_MINE + "('PEXPIRE', KEYS[1], redis.call('PTTL', KEYS[1]) + ARGV[2])"
+        return self.redis.eval(script, 1, lease.name, lease.handle, self.ms)
+
+
 class Retakes(Renewing):
     """Two bugs with one anomaly: a renewal takes a free key again, and has no deadline."""
 

@@ -63,7 +63,7 @@ func (t Tally) Confirm(anomaly checker.Anomaly, suspect Suspect) (ruling Ruling,
 	case suspect == Skip:
 		return Doubtful, fmt.Sprintf("%s showed when time was skipped, and could not be confirmed in real time", anomaly)
 	case t.Replays == 0:
-		return Doubtful, fmt.Sprintf("%s showed, and there was no time left to replay it; give a larger --budget", anomaly)
+		return Doubtful, fmt.Sprintf("%s showed, and the search ended before it could be replayed; give it more time", anomaly)
 	case refuted:
 		return Faked, fmt.Sprintf("%s showed in a run in which the machine stalled, and in none of %d replays", anomaly, t.Replays)
 	}

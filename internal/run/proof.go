@@ -179,12 +179,18 @@ func (c controlRun) quote(s *shortfall) (text string) {
 }
 
 // oddTTL notes a key that outlives its lease by more than rounding to seconds explains.
+// The acquire's other keys, such as a client's presence, may last longer than the lock's.
 func (c controlRun) oddTTL(lease time.Duration) string {
+	var ttl time.Duration
 	for _, e := range c.Events {
-		if e.F == history.KeyChange && e.Detail.Call == history.Acquire.String() && e.TTL >= 3*lease+time.Second {
-			return fmt.Sprintf("the key's TTL, %s, is %s times the lease of %s, so a crashed holder keeps others out for that long: check the unit, as in EX for PX",
-				plain.Duration(e.TTL), humanize.Comma(int64(math.Round(float64(e.TTL)/float64(lease)))), plain.Duration(lease))
+		if e.F == history.KeyChange && e.Detail.Call == history.Acquire.String() && e.TTL > 0 {
+			ttl = min(cmp.Or(ttl, e.TTL), e.TTL)
 		}
 	}
-	return ""
+	if ttl < 3*lease+time.Second {
+		return ""
+	}
+	return fmt.Sprintf(
+		"the key's TTL, %s, is %s times the lease of %s, so a crashed holder keeps others out for that long: check the unit, as in EX for PX",
+		plain.Duration(ttl), humanize.Comma(int64(math.Round(float64(ttl)/float64(lease)))), plain.Duration(lease))
 }

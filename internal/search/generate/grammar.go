@@ -83,7 +83,8 @@ func dialects(p *rig.Profile) []dialect {
 
 type hold struct {
 	claim
-	lapsed bool
+	// supplanted says that a rival has held and released one of its names since it lapsed.
+	lapsed, supplanted bool
 }
 
 // An actor is a client, as the model sees it.
@@ -199,7 +200,13 @@ func (w world) after(m move) world {
 	case extend:
 		a.extended = true
 	case release:
+		given := a.holds[len(a.holds)-1]
 		a.holds, a.released = a.holds[:len(a.holds)-1], true
+		for _, other := range w.actors {
+			for j, h := range other.holds {
+				other.holds[j].supplanted = h.supplanted || h.lapsed && !given.lapsed && h.names&given.names != 0
+			}
+		}
 	case crash:
 		a.dead, w.faulted = true, true
 	case outlive, freeze:
@@ -266,7 +273,7 @@ func (w world) situationOf(m move) situation {
 			s.rival, s.rivalShares = 3, other.holds[0].shared
 		case other.holdsLive(bothNames):
 			s.rival = max(s.rival, 2)
-		case other.released && s.late:
+		case s.late && a.holds[len(a.holds)-1].supplanted:
 			s.rival = max(s.rival, 1)
 		}
 	}

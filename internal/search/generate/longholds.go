@@ -27,7 +27,11 @@ func enduring(p *rig.Profile) (all []Script) {
 		mishaps = append(mishaps,
 			nemesis.Fault{Do: kind, Client: target, Call: nemesis.Renew, Command: nemesis.Command(4 + 5*i), Optional: true})
 	}
-	all = append(all, Script{a: holder, c: rival, given: mishaps})
+	crash := nemesis.Fault{Do: nemesis.Crash, Client: target, Call: nemesis.Work, Nth: 2}
+	all = append(all,
+		Script{a: holder, c: rival, given: mishaps},
+		// What each renewal gains keeps everybody out once the holder has gone.
+		Script{a: "acquire, work 8ttl, work 1ms, release", c: "after fault, acquire, release", given: []nemesis.Fault{crash}})
 	if p.SignalsLoss {
 		// A correct lock ends this a lease after the fault. The rest is to learn how late another's signal is.
 		longest := span.TTLs(28)

@@ -40,5 +40,8 @@ func TestStoriesAreValidAndFewMeetEverySituation(t *testing.T) {
 		t.Logf("%s: %d stories cover %d", name, len(cover), len(cover)+len(rest))
 		assert.Contains(t, told, c.want, name)
 		assert.Less(t, len(cover), 50, name)
+		if name == "come and gone" {
+			assert.Regexp(t, `\{A \[acquire after B releases extend[^{]*\{B \[after A asks sleep 1.2ttl poll release`, fmt.Sprint(cover))
+		}
 	}
 }
