@@ -61,7 +61,8 @@ func (a *appJudge) isRunningLock(r *timeline.Request, hold *timeline.Ownership) 
 	wasFree := a.Detail(hold.First).Change == history.Created && rediscommand.Exclusive(a.wordsOf(hold.First))
 	// The witness sees what an eviction or a jump of the clock takes, so a key that is made during one is known to have outlived it.
 	loss := a.DataLoss(hold.Node, hold.From, hold.Gone)
-	seen := !a.Blind(hold.Node, hold.From, hold.Gone) || loss != nil && (loss.Effect == nemesis.EvictsKeys || loss.Effect == nemesis.ExpiresKeys)
+	seen := !a.Blind(hold.Node, hold.From, hold.Gone) ||
+		loss != nil && (loss.Effect == nemesis.EvictsKeys || loss.Effect == nemesis.ExpiresKeys)
 	return wasFree && hold.Expires && hold.Gone <= r.Ended && seen
 }
 

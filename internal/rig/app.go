@@ -126,9 +126,10 @@ type appCopy struct {
 	woken *exchange
 	// heard has the shapes that it has sent since it started, or since a fault last broke its connections.
 	heard map[string]bool
-	// lastNew is when it last sent another, and starting says that it has yet to look for work.
-	lastNew  time.Time
-	starting bool
+	// starting says that it has yet to look for work. Retries counts what it has asked again since its last new shape.
+	starting           bool
+	retries            int
+	lastNew, lastRetry time.Time
 	// workedOn has the connections whose latest turn was the run's work.
 	workedOn map[any]bool
 }

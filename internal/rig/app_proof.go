@@ -49,7 +49,8 @@ func (a *App) proveShop(ctx context.Context) error {
 		case sales > stock:
 			err = file.Mistake("sold",
 				noFault+"one buyer was sold %d of a stock of %d; the last answer was %s. Either reset does not set the stock, "+
-					`or "sold" matches a refusal too. An operation that has no stock goes under "calls"`, sales, stock, r.replies()[stock].Text)
+					`or "sold" matches a refusal too. An operation that has no stock goes under "calls"`, sales, stock,
+				r.replies()[stock].Text)
 		case buys > stock && r.replies()[stock].Outcome == app.Unknown && len(file.SoldOut) > 0:
 			err = file.Mistake("sold-out", noFault+"a buy past the stock got an answer that the file does not list: %s",
 				r.replies()[stock].Text)

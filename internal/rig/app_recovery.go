@@ -91,17 +91,21 @@ func (a *App) rally(ctx context.Context, faults []nemesis.Fault) error {
 // noteHeard finds a standby's way to look for work: it keeps asking to be the leader, which is no habit of a copy that works.
 func (a *App) noteHeard(c *appCopy, m traffic.Message) {
 	if !c.heard[m.Shape] {
-		c.heard[m.Shape], c.lastNew = true, time.Now()
+		c.heard[m.Shape], c.lastNew, c.retries = true, time.Now(), 0
 		return
 	}
-	if !c.starting || time.Since(c.lastNew) < standsByAfter {
+	// A pool that fills sends the same many times too, but all at once.
+	if !c.starting || time.Since(c.lastRetry) < patience/2 {
 		return
 	}
 	var namesLock bool
 	if m.Link == "" && a.locks != nil {
 		_, namesLock = a.locks.NamedIn(m.Args)
 	}
-	if namesLock || !a.habits.IsIdle(m.Shape) {
+	if !namesLock && a.habits.IsIdle(m.Shape) {
+		return
+	}
+	if c.lastRetry, c.retries = time.Now(), c.retries+1; c.retries > mostRepeats && time.Since(c.lastNew) > standsByAfter {
 		a.pace.wakes(m.Shape)
 	}
 }
@@ -116,7 +120,8 @@ func (a *App) awaitPolling(ctx context.Context, c *appCopy) error {
 	case c.Ended() != nil:
 		return c.Explain(errors.New("the application ended before it looked for work: " + c.Ended().Error()))
 	}
-	return c.Explain(a.file.Mistake("start", "%s did not look for work within %s, in any way that has brought some before", c.name, a.file.StartWithin))
+	return c.Explain(a.file.Mistake("start", "%s did not look for work within %s, in any way that has brought some before", c.name,
+		a.file.StartWithin))
 }
 
 // pollsWithin waits until a copy looks for work in a way that has brought some before.
