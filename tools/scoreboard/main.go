@@ -24,7 +24,6 @@ const pagePath = "docs/scoreboard.md"
 func main() {
 	var v verifier
 	flag.StringVar(&v.lockrig, "lockrig", "", "the lockrig `program` (default: build it)")
-	flag.StringVar(&v.shard, "shard", "", "verify only part `i/n` of each search, and say so on the page")
 	flag.StringVar(&v.out, "out", "lockrig-out/scoreboard", "the `folder` for lockrig's own reports and histories")
 	onlyPage := flag.Bool("page", false, "verify nothing")
 	noPage := flag.Bool("no-page", false, "only search, and leave the rest to a later -page")

@@ -98,7 +98,7 @@ func (s *section) prove(proofs []*proof) error {
 	return nil
 }
 
-// Verdicts never says "pass" of a part of a search, or of a library that a program shows to fail.
+// Verdicts never says "pass" of a library that a program shows to fail.
 func (s section) Verdicts() string {
 	var words []string
 	if len(s.Proofs) > 0 && !slices.ContainsFunc(s.Results, func(e entry) bool { return e.Verdict == checker.Fail }) {
@@ -109,11 +109,8 @@ func (s section) Verdicts() string {
 		switch {
 		case e.Verdict == checker.Fail:
 			verdict = "**fail**"
-		case e.Verdict == checker.Pass && (e.Shard != "" || len(s.Proofs) > 0):
+		case e.Verdict == checker.Pass && len(s.Proofs) > 0:
 			verdict = "none found"
-		}
-		if e.Shard != "" {
-			verdict += " in part " + e.Shard
 		}
 		words = append(words, e.Servers()+": "+verdict)
 	}

@@ -91,18 +91,11 @@ func TestAViolationIsPublishedOnlyWithItsProof(t *testing.T) {
 	}
 }
 
-func TestOnlyAWholeSearchOfALibraryWithNoKnownBugIsAPass(t *testing.T) {
-	for want, c := range map[string]struct {
-		shard  string
-		proofs []*proof
-	}{
-		"1 node: pass":                   {"", []*proof{{Libraries: []string{"yours"}}}},
-		"1 node: none found in part 1/8": {"1/8", nil},
-		"**fail** in a stand-alone program; 1 node: none found": {"", []*proof{{Libraries: []string{"mine"}}}},
-	} {
+func TestOnlyALibraryWithNoKnownBugPasses(t *testing.T) {
+	for faulty, want := range map[string]string{"yours": "1 node: pass", "mine": "**fail** in a stand-alone program; 1 node: none found"} {
 		s := section{library: library{ID: "mine", Nodes: []int{1}}}
-		s.add(s.targets()[0], &record{Verdict: checker.Pass, Shard: c.shard})
-		require.NoError(t, s.prove(c.proofs))
+		s.add(s.targets()[0], &record{Verdict: checker.Pass})
+		require.NoError(t, s.prove([]*proof{{Libraries: []string{faulty}}}))
 		assert.Equal(t, want, s.Verdicts())
 	}
 }

@@ -20,7 +20,6 @@ type record struct {
 	TTL     string          `json:"ttl"`
 	Verdict checker.Verdict `json:"verdict"`
 	Runs    int             `json:"runs"`
-	Shard   string          `json:"shard,omitempty"`
 	Doubts  []string        `json:"doubts,omitempty"`
 	// Findings are the library's own: its violations and avoidable warnings.
 	Findings []finding `json:"findings"`

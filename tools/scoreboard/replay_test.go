@@ -28,7 +28,11 @@ func TestCounterexamplesStillShowTheirFindings(t *testing.T) {
 		}
 		for _, f := range r.Findings {
 			violation, alike := f.Severity == checker.Violation, [2]string{target.ID, string(f.Anomaly)}
-			if f.Counterexample == "" || !violation && (replayed[alike] || *times > 0) {
+			if violation {
+				alike[1] += "/" + f.CauseID
+			}
+			// The page links to the first of each kind.
+			if f.Counterexample == "" || replayed[alike] && *times == 0 || !violation && *times > 0 {
 				continue
 			}
 			replayed[alike] = true

@@ -32,15 +32,12 @@ const (
 )
 
 // A verifier drives the lockrig program, as a user would.
-type verifier struct{ lockrig, out, shard string }
+type verifier struct{ lockrig, out string }
 
 func (v verifier) verify(ctx context.Context, t target) error {
 	args := []string{"verify", "--nodes", t.servers, "--out", filepath.Join(v.out, t.ID, t.servers)}
 	if t.isTopology() {
 		args[1] = "--topology"
-	}
-	if v.shard != "" {
-		args = append(args, "--shard", v.shard)
 	}
 	if t.Exec != "" {
 		args = append(args, "--exec")
@@ -53,7 +50,7 @@ func (v verifier) verify(ctx context.Context, t target) error {
 		verified.Tried.Elapsed.Round(time.Second), (state.UserTime() + state.SystemTime()).Round(time.Second))
 	r := record{
 		Lock: verified.Lock, Server: verified.Server, Verdict: verified.Verdict, Runs: verified.Runs,
-		Shard: verified.Tried.Shard, Doubts: verified.Doubts, TTL: cmp.Or(verified.TTL, scenario.DefaultTTL).String(),
+		Doubts: verified.Doubts, TTL: cmp.Or(verified.TTL, scenario.DefaultTTL).String(),
 	}
 	if builtIn, ok := catalog.Find(t.ID); ok && t.Exec == "" {
 		r.Lock += " " + builtIn.Version

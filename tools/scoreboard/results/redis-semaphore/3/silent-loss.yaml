@@ -1,5 +1,5 @@
-lockrig: 1
-about: A ran for 1.99s after C was granted "tickets", and was not told of the loss.
+lockrig: 2
+about: A ran for 1.96s after C was granted "tickets", and was not told of the loss.
 nodes: 3
 ttl: 250ms
 workload:

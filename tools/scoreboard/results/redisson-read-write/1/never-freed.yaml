@@ -1,5 +1,5 @@
-lockrig: 1
-about: probe could not acquire "tickets" for writing 2.36s after A had gone, although nobody held it.
+lockrig: 2
+about: probe could not acquire "tickets" for writing 6.51s after A had gone, although nobody held it.
 nodes: 1
 ttl: 600ms
 workload:

@@ -1,5 +1,5 @@
 lockrig: 2
-about: probe could not acquire "tickets" 2.27s after every fault had healed and every holder had gone.
+about: probe could not acquire "tickets" 2.28s after every fault had healed and every holder had gone.
 topology: cluster
 nodes: 1
 ttl: 600ms

@@ -5,8 +5,10 @@ nodes: 1
 ttl: 600ms
 workload:
   script:
-    A: [wait, work 0.3ttl, release]
-    C: [after fault, poll 2.5ttl, work 0.3ttl, release, after A acquires, poll 0.3ttl, release]
+    A: [after B acquires, acquire, work 0.1ttl, release]
+    B: [acquire, after fault, release]
+    C: [after faults, poll 1.5ttl, after A finishes, release]
 faults:
+  - {do: hold-request, client: A, call: acquire, command: 2, until: holder-released, optional: true}
   - {do: hold-request, client: A, call: acquire, command: 4, until: rival-granted}
 expect: [double-holder/limit]

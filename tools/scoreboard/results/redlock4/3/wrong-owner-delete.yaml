@@ -4,8 +4,8 @@ nodes: 3
 ttl: 250ms
 workload:
   script:
-    A: [after B acquires, wait, release]
+    A: [after B acquires, wait 5ttl+1.5s, release]
     B: [acquire, work 0.3ttl, release]
 faults:
-  - {do: late-request, client: A, call: acquire, like: script 0f0f23, node: [1], until: self-granted}
+  - {do: late-request, client: A, call: acquire, like: script 0f0f23, until: self-granted}
 expect: [wrong-owner-delete/violation]

@@ -1,4 +1,4 @@
-lockrig: 1
+lockrig: 2
 about: A key that A left behind kept A from "tickets" until it expired.
 nodes: 4
 ttl: 250ms
