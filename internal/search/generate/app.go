@@ -52,8 +52,8 @@ type Duel struct {
 type App struct {
 	base    scenario.Scenario
 	profile *rig.AppProfile
-	// turns are by the target and its step.
-	turns map[[2]string][]turn
+	// samples has the turns of each plain run, by the target and its step, the fewest first.
+	samples map[[2]string][][]turn
 	// outlasts has the steps that took longer than their lease, with how long.
 	outlasts map[string]outlasted
 	// leaveKey has the targets and steps whose lock is left to expire.
@@ -64,7 +64,7 @@ type App struct {
 func NewApp(base scenario.Scenario, profile *rig.AppProfile) *App {
 	return &App{
 		base: base, profile: profile,
-		turns: map[[2]string][]turn{}, outlasts: map[string]outlasted{}, leaveKey: map[[2]string]bool{},
+		samples: map[[2]string][][]turn{}, outlasts: map[string]outlasted{}, leaveKey: map[[2]string]bool{},
 	}
 }
 
@@ -144,7 +144,14 @@ func (d Duel) RivalIn(tl *timeline.Timeline) *timeline.Request {
 	return nil
 }
 
-func (d Duel) turns() []turn { return d.app.turns[[2]string{d.target, d.first}] }
+// turns are those of the median run. Background work is told by its timing, so one run may have another message's turns too.
+func (d Duel) turns() []turn {
+	samples := d.app.samples[[2]string{d.target, d.first}]
+	if samples == nil {
+		return nil
+	}
+	return samples[len(samples)/2]
+}
 
 // mostTurns bounds a call's turns. Of more, the first and the last are kept.
 const mostTurns = 48
@@ -158,14 +165,18 @@ func (a *App) Read(sc scenario.Scenario, h *history.History) (left int) {
 	tl := timeline.ReadAll(h)
 	for _, r := range tl.Requests() {
 		of := [2]string{tl.Name(r.Client), step}
-		if of[0] != target && of[0] != worker || a.turns[of] != nil {
+		if of[0] != target && of[0] != worker || a.samples[of] != nil && !r.Background {
 			continue
 		}
 		turns := turnsOf(tl, r)
+		if turns == nil {
+			continue
+		}
 		if surplus := len(turns) - mostTurns; surplus > 0 {
 			turns, left = slices.Delete(turns, mostTurns/2, mostTurns/2+surplus), left+surplus
 		}
-		a.turns[of] = turns
+		a.samples[of] = append(a.samples[of], turns)
+		slices.SortStableFunc(a.samples[of], func(x, y []turn) int { return len(x) - len(y) })
 		a.leaveKey[of] = slices.ContainsFunc(r.Holds, func(hold *timeline.Ownership) bool {
 			return hold.Expires && (hold.Ended == timeline.None || tl.Detail(hold.Ended).Change == history.Expired)
 		})
@@ -234,6 +245,9 @@ func afterward(name, earlier string) role { return role{name, "after " + earlier
 // again after another has been shows a state that it remembers, and a key that was left.
 func (d Duel) Plain() []scenario.Scenario {
 	all := []scenario.Scenario{d.inTurn()}
+	if d.first == d.second && d.app.profile.Background {
+		all = slices.Repeat(all, 3)
+	}
 	if d.first != "" && d.first == d.second && (!d.app.profile.Background || d.app.profile.IsShop()) {
 		all = append(all, d.script([]role{afterward(Rival, target), afterward(Neighbour, Rival)}))
 	}
