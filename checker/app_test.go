@@ -235,6 +235,8 @@ func TestAShopIsHeldToItsStockAndItsOrders(t *testing.T) {
 		{"one renewal may have been on its way", 2, "A buys, A takes k, A queries, A fails-to DEL k, A sold, A renews k, stock 1", ""},
 		{"a release that is made good", 2, "A buys, A takes k, A queries, A fails-to DEL k, A sold, A renews k, A renews k, A releases k, stock 1", ""},
 		{"a leader whose renewal failed", 2, "A buys, A takes k, A queries, A sold, A fails-to PEXPIRE k, A renews k, A renews k, stock 1", ""},
+		{"a leader whose look before a renewal failed", 2, "A buys, A takes k, A queries, A sold, A fails-to GET k, A looks k, A renews k, " +
+			"A looks k, A renews k, stock 1", ""},
 		{"a holder that works on", 2, "A buys, A takes k, A fails-to DEL k, A renews k, A queries, A renews k, A sold, stock 1", ""},
 		{"one that rivals may take over", 2, "C buys, C sold, A buys, A takes-for-ever k, A crashes, B buys, B asks k, B looks k, B busy, stock 1", ""},
 	} {

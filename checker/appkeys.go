@@ -183,7 +183,7 @@ func (a *appJudge) checkStuck() {
 func (a *appJudge) checkRenewals() {
 	for _, r := range a.requests[:min(len(a.requests), scriptRequests)] {
 		for _, hold := range r.Holds {
-			release := a.failedAskUnder(r, hold)
+			release := a.failedRelease(r, hold)
 			if release == none || hold.Ended != none && a.Detail(hold.Ended).Copy == r.Copy {
 				continue
 			}
@@ -208,26 +208,33 @@ func (a *appJudge) checkRenewals() {
 	}
 }
 
-// failedAskUnder is the last command about a key that its holder sent in vain, or none.
-func (a *appJudge) failedAskUnder(r *timeline.Request, hold *timeline.Ownership) timeline.EventID {
+// failedRelease is the last command about a key that its holder sent in vain, or none. One that
+// its copy later sends with success is no release that was given up, and may be a part of the renewal.
+func (a *appJudge) failedRelease(r *timeline.Request, hold *timeline.Ownership) timeline.EventID {
+	sentLater := map[string]bool{}
 	for _, id := range slices.Backward(a.Commands) {
 		d := a.Detail(id)
-		if d.Client == a.Name(r.Client) && a.Events[id].Key == a.Events[hold.First].Key && d.Sent > hold.From && d.Sent < hold.Gone &&
-			a.Failed(id) {
+		if d.Copy != r.Copy || a.Events[id].Key != a.Events[hold.First].Key || d.Sent <= hold.From || d.Sent > hold.Gone {
+			continue
+		}
+		// The second word is the key, or the script's digest.
+		words := strings.Fields(d.Text)
+		operation := strings.Join(words[:min(len(words), 2)], " ")
+		if d.Client == a.Name(r.Client) && a.Failed(id) && !sentLater[operation] {
 			return id
 		}
+		sentLater[operation] = sentLater[operation] || !a.Failed(id)
 	}
 	return none
 }
 
-// renewalsAfter lists the new TTLs that a copy gave its key after a failed command, by another kind of command. So that was no renewal.
-func (a *appJudge) renewalsAfter(failed timeline.EventID, hold *timeline.Ownership) []timeline.EventID {
-	verb := func(words []string) []string { return words[:min(len(words), 2)] }
+// renewalsAfter lists the new TTLs that a command's copy went on to give a key.
+func (a *appJudge) renewalsAfter(command timeline.EventID, hold *timeline.Ownership) []timeline.EventID {
+	after := a.Detail(command)
 	return slices.DeleteFunc(slices.Clone(a.KeyChanges), func(id timeline.EventID) bool {
 		d := a.Detail(id)
-		return d.RedisKey != hold.RedisKey || d.Copy != a.Detail(failed).Copy || a.Events[id].TTL == 0 || d.Sent < a.Detail(failed).Sent ||
-			d.Sent > hold.Gone || d.Change == history.Created ||
-			slices.Equal(verb(a.wordsOf(id)), verb(strings.Fields(a.Detail(failed).Text)))
+		renews := d.RedisKey == hold.RedisKey && d.Change != history.Created && a.Events[id].TTL > 0
+		return !renews || d.Copy != after.Copy || d.Sent < after.Sent || d.Sent > hold.Gone
 	})
 }
 

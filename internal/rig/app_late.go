@@ -32,7 +32,8 @@ type Unfinished struct {
 // watch keeps a run that met a fault and came to no harm. One that skips ahead could not wait.
 func (a *App) watch(r *appRun) {
 	if len(r.Scenario.Faults) > 0 && r.Scenario.Workload.Script != nil && !r.SkipAhead && r.err == nil && r.isAsUsual() {
-		a.loop.Do(func() { a.judged = append(a.judged, r) })
+		stayedQuiet := func(r *appRun) bool { return time.Since(r.began) > longestWork && r.period == 0 && r.lastNamed == 0 }
+		a.loop.Do(func() { a.judged = append(slices.DeleteFunc(a.judged, stayedQuiet), r) })
 	}
 }
 
