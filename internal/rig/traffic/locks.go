@@ -88,7 +88,8 @@ type family struct {
 }
 
 // LearnLocks goes by what is done to each family of keys. One is the calls' lock
-// if they take it for more than one item, or if every run of some call works under it.
+// if they take it for more than one item, or if most runs of some call work under it.
+// Not all need to: a timer may have been granted its lock just before a run began.
 func LearnLocks(runs []Run) *Locks {
 	families, runsOf := map[string]*family{}, map[string]int{}
 	for i, run := range runs {
@@ -144,7 +145,7 @@ func (f *family) nature() lockkey.Nature {
 
 func (f *family) isTaken(runsOf map[string]int) bool {
 	for call, covered := range f.over {
-		if covered > 1 && covered == runsOf[call] {
+		if covered > 1 && 2*covered > runsOf[call] {
 			return true
 		}
 	}

@@ -88,6 +88,15 @@ func TestALockAroundEveryPollMayAtFirstSeemTheWorksOwn(t *testing.T) {
 	assert.Equal(t, []string{"tick"}, LearnLocks(runs).Taken)
 }
 
+func TestATimersGrantMayComeBeforeARunBegins(t *testing.T) {
+	runs := runsOf(": SET tick 1 NX -> created 30s", "W1: GET due", ": DEL tick -> deleted")
+	runs[1].Sent, runs[1].Changes = runs[1].Sent[1:], runs[1].Changes[1:]
+	assert.Equal(t, []string{"tick"}, LearnLocks(runs).Taken)
+
+	unlocked := runsOf("W1: GET due")
+	assert.Empty(t, LearnLocks(append(runs, unlocked...)).Taken, "another job's lock is held during some runs by chance")
+}
+
 func TestALocksKeyMayBeABareID(t *testing.T) {
 	locks := LearnLocks(runsOf("A: SET c7558f2b-d319-4dd2-ba4f-00# 1 NX -> created 10s", "A: DEL c7558f2b-d319-4dd2-ba4f-00# -> deleted"))
 	assert.True(t, locks.Has("2297b055-cb7e-43c7-9b21-70b2e29f722e"))
