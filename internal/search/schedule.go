@@ -227,7 +227,7 @@ func (s *search) assess() {
 			continue
 		}
 		if aimed, unfired = aimed+st.ended, unfired+st.unfired; st.unfired > 0 {
-			s.skip(fmt.Sprintf("%d of the %s%s: the fault did not fire, as when a command is not sent again", st.unfired, st.name,
+			s.skip(fmt.Sprintf("%d of the %s%s, whose fault did not fire: a command may not be sent again", st.unfired, st.name,
 				st.plan.where()))
 		}
 	}
