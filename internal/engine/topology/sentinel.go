@@ -16,7 +16,8 @@ const masterName = "lockrig"
 
 // What sentinels are told. Redis keeps SENTINEL DEBUG for its own tests, to shorten the periods of its chatter.
 const (
-	chatterQuickly = "SENTINEL DEBUG info-period 100 ping-period 100 ask-period 50 publish-period 100"
+	// A replica is promoted only if its INFO is less than five pings old, and during an election it is asked once a second.
+	chatterQuickly = "SENTINEL DEBUG info-period 100 ping-period 300 ask-period 50 publish-period 100"
 	chatterSlowly  = "SENTINEL DEBUG info-period 10000 ping-period 1000 ask-period 1000 publish-period 2000"
 	// neverTilt keeps a sentinel that a busy machine has held up from doing nothing for 30 s.
 	neverTilt     = "SENTINEL DEBUG tilt-trigger 600000"
