@@ -86,13 +86,14 @@ func (a *appJudge) explain(h *harm) (*explanation, []*timeline.Request) {
 	last := h.parties[max(len(h.parties)-2, 0):]
 	excuse, stalled := a.excuse(h)
 	broken := slices.IndexFunc(h.parties, a.isBroken)
+	halfDone := broken >= 0 && h.halfDone && !slices.ContainsFunc(h.parties, a.wasRobbed)
 	switch {
 	case stalled:
 		a.doubt("a lease was lost with no fault, as after a stall of the machine")
 		return nil, nil
-	case excuse != nil:
+	case excuse != nil && (!halfDone || hadRivals(h.parties)):
 		return excuse, last
-	case broken >= 0 && h.halfDone && !slices.ContainsFunc(h.parties, a.wasRobbed):
+	case halfDone:
 		r := h.parties[broken]
 		cut := slices.IndexFunc(r.Work, a.Failed)
 		blame := &explanation{severity: Warning, why: causeHalfDone, key: none, culprit: a.Clients[r.Client].Crash}

@@ -58,6 +58,12 @@ func (a *appJudge) excuse(h *harm) (found *explanation, stalled bool) {
 	return found, stalled && found == nil
 }
 
+// hadRivals reports whether several parties got past the lock. If only one did, neither a lost lease nor a late write let another in.
+func hadRivals(parties []*timeline.Request) bool {
+	keptOut := func(r *timeline.Request) bool { return r.Asks != nil && r.Holds == nil && !r.Blurred }
+	return len(slices.DeleteFunc(slices.Clone(parties), keptOut)) > 1
+}
+
 // outwaited reports whether a fault kept another party from the lock for the whole of a hold that ran out.
 func (a *appJudge) outwaited(hold *timeline.Ownership, parties []*timeline.Request) bool {
 	if hold.Ended == none || a.Detail(hold.Ended).Change != history.Expired {

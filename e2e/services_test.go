@@ -122,6 +122,7 @@ busy: [busy]`
 reset: psql -AtXc "INSERT INTO stock VALUES ($LOCKRIG_ITEM, -1)"
 state: psql -AtXc "SELECT count(*) FROM orders WHERE item = $LOCKRIG_ITEM"`
 		slowOnce     = `start: test -e slow || export FIRST_TICK=12; touch slow; exec "$APPS/.venv/bin/python" "$APPS/orders/app.py"`
+		resetWaits   = `reset: psql -AtXc "SELECT pg_advisory_xact_lock(2); INSERT INTO stock VALUES ($LOCKRIG_ITEM, -1)"`
 		onceForOrder = `check: test "$(psql -AtXc "SELECT count(*) = count(DISTINCT ord) FROM orders WHERE item = $LOCKRIG_ITEM")" = t`
 	)
 	searchEach(t, appFile{onPostgres}, []appCase{
@@ -140,6 +141,7 @@ state: psql -AtXc "SELECT count(*) FROM orders WHERE item = $LOCKRIG_ITEM"`
 		{"timer-slow-to-start", appFile{timer, "env: {MODE: timer}", slowOnce}, 0, "not-serializable/limit/lock-left-to-expire"},
 		{"timer-that-an-error-ends", appFile{timer, "env: {MODE: timer_rereads, FRAGILE: 1}"}, 0, "not-serializable/limit/eviction"},
 		{"timer-with-a-standby", appFile{timer, "env: {MODE: timer_rereads, ELECTS: 1}"}, 0, `"verdict": ?"pass"`},
+		{"timer-that-reset-waits-for", appFile{timer, "env: {MODE: timer_rereads, LOCKS_TABLE: 1}", resetWaits}, 0, "leaves its key to expire"},
 		{"timer-rereads", appFile{timer, "env: {MODE: timer_rereads}"}, 0, `^(not-serializable/limit/(eviction|overrun),?)+$`},
 		{"renewer-outlives-release", appFile{shopFields, "env: {MODE: renewed}"}, 1, "^never-freed/violation/renewed-forever"},
 		{"renewer-stops", appFile{shopFields, "env: {MODE: renewed, STOPS: 1}"}, 0, onlyLimits},

@@ -39,6 +39,8 @@ type pace struct {
 	// pickup is the longest that background work has waited for a copy, and polls are the shapes that have brought it.
 	pickup time.Duration
 	polls  map[string]bool
+	// reset is how long the latest reset took that nothing held up.
+	reset time.Duration
 }
 
 // quiet is the silence after which background work counts as finished.

@@ -259,6 +259,10 @@ func (a *appSearch) finish(out *result.Result) {
 	caveat(p.IsShop() && p.Background && p.Check == nil,
 		`Work goes on after a buy is answered, and was not judged: give the file a "check".`)
 	caveat(len(p.OtherLocks) > 0, "These locks were seen and not judged: %s.", strings.Join(p.OtherLocks, ", "))
+	if a.app != nil && a.app.WorkerLeavesKey() {
+		out.Notes = append(out.Notes, "the work leaves its key to expire, which keeps the next out for a whole lease; "+
+			"if it is meant to release it, that release does not work")
+	}
 	out.Application, out.Varying = true, p.Varying()
 	if len(out.Varying) > 0 {
 		out.Notes = append(out.Notes, "these fields differ from run to run, and were not compared: "+strings.Join(out.Varying, "; "))

@@ -68,6 +68,16 @@ func NewApp(base scenario.Scenario, profile *rig.AppProfile) *App {
 	}
 }
 
+// WorkerLeavesKey reports whether background work leaves its lock to expire.
+func (a *App) WorkerLeavesKey() bool {
+	for of, leaves := range a.leaveKey {
+		if leaves && of[0] == worker {
+			return true
+		}
+	}
+	return false
+}
+
 const sameOrder = "process order-1"
 
 // Pairs has every call against every call. A shop's are for the last item, for the last two, and for one order.
