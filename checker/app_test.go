@@ -313,6 +313,9 @@ func TestCallsAreHeldToWhatTheyDoOneAtATime(t *testing.T) {
 			"wrong-owner-delete/violation/release-after-refusal failed-check/violation/release-after-refusal"},
 		{"a lease that ends with no rival is no overrun", "W1 works, W1 takes k, W1 loses-a-query, W2 works, W2 asks k, expire k, W1 queries, " +
 			"W1 done, W2 done, state balance=70", "partial-call/warning/half-done"},
+		{"a claim that expires after a crash is not too short", "W1 works, W1 takes k, W1 queries, W1 releases k, W1 crashes, " +
+			"W2 works, W2 takes k, W2 queries, expire k, W2 takes k, W2 queries, W1 done, W2 done, state balance=70",
+			"partial-call/warning/half-done"},
 		{"a worker that is refused may try later", "A calls in, A gets 200, W1 works, W1 takes k, W1 held, B calls in, B gets 200, W2 works, W2 asks k, " +
 			"W1 freed, W1 queries, W1 releases k, W1 done, W2 done, state balance=105", ""},
 	} {

@@ -91,7 +91,8 @@ func (a *appJudge) explain(h *harm) (*explanation, []*timeline.Request) {
 	case stalled:
 		a.doubt("a lease was lost with no fault, as after a stall of the machine")
 		return nil, nil
-	case excuse != nil && (!halfDone || hadRivals(h.parties)):
+	// A lease that is too short shows in the runs with no fault, where no broken call could be the cause.
+	case excuse != nil && (!halfDone || excuse.severity == Limit && hadRivals(h.parties)):
 		return excuse, last
 	case halfDone:
 		r := h.parties[broken]
