@@ -146,6 +146,7 @@ state: psql -AtXc "SELECT count(*) FROM orders WHERE item = $LOCKRIG_ITEM"`
 		{"renewer-outlives-release", appFile{shopFields, "env: {MODE: renewed}"}, 1, "^never-freed/violation/renewed-forever"},
 		{"renewer-stops", appFile{shopFields, "env: {MODE: renewed, STOPS: 1}"}, 0, onlyLimits},
 		{"claim", appFile{oneCall, "env: {MODE: claims}"}, 0, "not-serializable/limit/eviction"},
+		{"claim-whose-rival-stops", appFile{oneCall, "env: {MODE: claims, WEDGES: 1}"}, 0, "not-serializable/limit/eviction"},
 		{"claim-cleared-by-late-retry", appFile{oneCall, "env: {MODE: claims, RETRIES: 1}"}, 1, "violation/release-after-refusal"},
 		{"lock-around-every-poll", appFile{oneCall, "env: {MODE: claims, POLLS: 1}"}, 0, "not-serializable/limit/eviction"},
 		{"queued", appFile{shopFields, queued}, 3, "was not judged"},

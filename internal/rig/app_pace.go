@@ -76,6 +76,8 @@ type progress struct {
 	heldSince, lastSkip time.Time
 
 	longestSilence, longestTail, longestPickup time.Duration
+	// rivalDue says that a call queued work while a worker was held under its lock, and rivalCame that another took it up.
+	rivalDue, rivalCame bool
 	// unfinished says that the background work went on for longer than it may.
 	unfinished bool
 

@@ -88,6 +88,25 @@ func (a *App) rally(ctx context.Context, faults []nemesis.Fault) error {
 	return a.start(ctx, a.copies...)
 }
 
+// hasLostRival reports whether a run lacked the second worker that earlier ones had. One that a
+// fault has stopped may go on polling, and every run without it would come to no harm.
+func (a *App) hasLostRival(r *appRun) bool {
+	a.rivalHasCome = a.rivalHasCome || r.rivalCame
+	return r.rivalDue && !r.rivalCame && a.rivalHasCome && !a.rivalMayStayAway && r.err == nil
+}
+
+// noteRival follows what becomes of a message that is queued while a worker is held under its lock.
+func (r *appRun) noteRival(x *exchange) {
+	held := slices.IndexFunc(r.actors, func(a *actor) bool { return a.isWorker && a.isGranted() && !a.released && r.isHeld(a) })
+	switch {
+	case held < 0 || !x.marked:
+	case x.actor != nil && x.actor.isCalling():
+		r.rivalDue = true
+	case x.actor != r.actors[held]:
+		r.rivalCame = true
+	}
+}
+
 // noteHeard finds a standby's way to look for work: it keeps asking to be the leader, which is no habit of a copy that works.
 func (a *App) noteHeard(c *appCopy, m traffic.Message) {
 	if !c.heard[m.Shape] {

@@ -77,6 +77,7 @@ func (r *appRun) intercept(request inject.Request, m traffic.Message) {
 	if x.actor = r.sender(x); r.learns {
 		r.log.Sent = append(r.log.Sent, &x.Sent)
 	}
+	r.noteRival(x)
 	if r.noteSent(x); x.actor == nil {
 		// A driver may send BEGIN, which names nothing, and the work after it without waiting.
 		if turn != nil && x.kind == odd {
