@@ -311,8 +311,8 @@ func TestCallsAreHeldToWhatTheyDoOneAtATime(t *testing.T) {
 		{"nor does it excuse deleting a rival's key", "A calls out, A gets 200, W1 works, W1 fails-to SET k, B calls out, B gets 200, W2 works, " +
 			"W2 takes k, W2 queries, W1 releases k, W1 polls, W2 takes k, W2 queries, W1 done, W2 done, check-fails",
 			"wrong-owner-delete/violation/release-after-refusal failed-check/violation/release-after-refusal"},
-		{"a lease that ends with no rival is no overrun", "W1 works, W1 takes k, W1 loses-a-query, W2 works, W2 asks k, expire k, W1 queries, " +
-			"W1 done, W2 done, state balance=70", "partial-call/warning/half-done"},
+		{"a lease that ends with no rival is no overrun", "W1 works, W1 takes k, W1 loses-a-query, W2 works, W2 asks k, " +
+			"expire k, W1 queries, W1 done, W2 done, state balance=70", "partial-call/warning/half-done"},
 		{"a claim that expires after a crash is not too short", "W1 works, W1 takes k, W1 queries, W1 releases k, W1 crashes, " +
 			"W2 works, W2 takes k, W2 queries, expire k, W2 takes k, W2 queries, W1 done, W2 done, state balance=70",
 			"partial-call/warning/half-done"},
