@@ -60,7 +60,7 @@ func (a *appJudge) excuse(h *harm) (found *explanation, stalled bool) {
 
 // hadRivals reports whether several parties got past the lock. If only one did, neither a lost lease nor a late write let another in.
 func hadRivals(parties []*timeline.Request) bool {
-	keptOut := func(r *timeline.Request) bool { return r.Asks != nil && r.Holds == nil && !r.Blurred }
+	keptOut := func(r *timeline.Request) bool { return r.AskedInVain() && !r.Blurred }
 	return len(slices.DeleteFunc(slices.Clone(parties), keptOut)) > 1
 }
 

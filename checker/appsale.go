@@ -110,7 +110,7 @@ func (a *appJudge) checkUnlocked() {
 		return
 	}
 	for _, r := range a.buys(timeline.Sold) {
-		if r.Blurred || r.Holds != nil || r.Asks == nil || a.BlindAnywhere(longAgo, a.At[r.Reply]) {
+		if r.Blurred || !r.AskedInVain() || a.BlindAnywhere(longAgo, a.At[r.Reply]) {
 			continue
 		}
 		blame := a.explainUnlocked(r, r)

@@ -46,7 +46,7 @@ func (a *appJudge) operations() (all []operation) {
 
 // gaveUp reports whether a request was refused the lock, and did no more than tidy up.
 func (a *appJudge) gaveUp(r *timeline.Request) bool {
-	return r.Asks != nil && r.Holds == nil && a.WorkUnlocked(r) < 2
+	return r.AskedInVain() && a.WorkUnlocked(r) < 2
 }
 
 // wasHindered reports whether a request met a refusal or a failure, which it never does alone.

@@ -31,6 +31,9 @@ type Request struct {
 	Blurred bool
 }
 
+// AskedInVain reports whether a request asked for the lock and never held it.
+func (r *Request) AskedInVain() bool { return r.Asks != nil && r.Holds == nil }
+
 // Requests reads the calls of an application's history, in order of invoke. The probe's are not among them.
 func (tl *Timeline) Requests() []*Request {
 	var requests []*Request
@@ -153,7 +156,7 @@ func (tl *Timeline) WorkOnState(r *Request) []EventID {
 
 // WorkUnlocked counts what a request sent after it had asked for the lock, if it never got it.
 func (tl *Timeline) WorkUnlocked(r *Request) (turns int) {
-	if r.Holds != nil || r.Asks == nil {
+	if !r.AskedInVain() {
 		return 0
 	}
 	for _, id := range tl.WorkOnState(r) {
