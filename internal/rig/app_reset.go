@@ -24,12 +24,16 @@ func (r *appRun) prepare() bool {
 	r.loop.Do(func() {
 		r.engine.WatchStalls(0, stallScale, r.recordStall)
 		r.acting, r.cued = true, time.Now()
-		r.holdCopies(host)
+		if a.file.IsTimer() {
+			r.holdCopies(host)
+		}
 	})
 	if r.listens {
 		return true
 	}
-	defer r.yieldToSlowReset(host)()
+	if a.file.IsTimer() {
+		defer r.yieldToSlowReset(host)()
+	}
 	stock, _ := r.Scenario.Workload.Inventory()
 	var err error
 	// A fault may have left broken connections in a pool, each of which costs one request.
@@ -70,7 +74,7 @@ func (r *appRun) yieldToSlowReset(host *appCopy) (over func()) {
 func (r *appRun) holdCopies(host *appCopy) {
 	var resumes []func()
 	for _, c := range r.app.copies {
-		if r.app.file.IsTimer() && (c != host || !r.app.file.ResetsByRequest()) {
+		if c != host || !r.app.file.ResetsByRequest() {
 			resumes = append(resumes, c.holdTraffic())
 		}
 	}
