@@ -209,7 +209,8 @@ func (j *judge) innerRelease(victim, intruder *timeline.Promise) timeline.EventI
 	return none
 }
 
-const hintSeveralHolders = `If this lock is meant to have several holders, it has to say so. A semaphore gives "permits":N, in its adapter's answer to init or in ` +
+const hintSeveralHolders = `If this lock is meant to have several holders, it has to say so. A semaphore gives "permits":N, ` +
+	`in its adapter's answer to init or in ` +
 	`a history's header; check takes --permits N, and Go a Permits method. A reader's acquire says "mode":"shared".`
 
 // hintKind suggests a declaration where a lock let a second holder in as a matter

@@ -112,7 +112,8 @@ func (j *judge) lastEventBy(t time.Duration) timeline.EventID {
 	return timeline.EventID(at)
 }
 
-// faultsOnWaiters has the times in a span in which a fault hindered any client that was asking for the lock, since a queue may wait for its head.
+// faultsOnWaiters has the times in a span in which a fault hindered any client that was asking for the lock,
+// since a queue may wait for its head.
 func (j *judge) faultsOnWaiters(tries []timeline.LeaseID, during timeline.Span) (busy []timeline.Span) {
 	for _, id := range tries {
 		l := &j.Leases[id]

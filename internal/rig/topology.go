@@ -35,7 +35,8 @@ func startHint(topology nemesis.Topology) string {
 	if topology != nemesis.Sentinel && topology != nemesis.Cluster {
 		return ""
 	}
-	return fmt.Sprintf("\nOn this topology a lock is given no nodes: a Go lock calls Env.Client, and an adapter reads %q in its init", topology)
+	return fmt.Sprintf("\nOn this topology a lock is given no nodes: a Go lock calls Env.Client, and an adapter reads %q in its init",
+		topology)
 }
 
 // applyToGroup does a fault of a topology, whose servers are node 1. Its client is named as its links are.

@@ -124,7 +124,8 @@ func readControl(recording *rig.Recording) (c *Control, sure bool) {
 		c.NoWitness = "no key came with an acquire and went with its release"
 	}
 	if c.NoWitness != "" {
-		c.NoWitness += ", so the run is judged from what clients saw: a hidden delete or extend of a rival's key, a false success and an orphan cannot be checked"
+		c.NoWitness += ", so the run is judged from what clients saw: " +
+			"a hidden delete or extend of a rival's key, a false success and an orphan cannot be checked"
 		c.Notes = append(c.Notes, c.NoWitness)
 	}
 	if note := run.oddTTL(cmp.Or(c.TTL, run.Header.TTL)); note != "" {

@@ -100,7 +100,8 @@ func (c controlRun) reachesNodes() *shortfall {
 		// The simulator has no other server that it could have used.
 		return &shortfall{what: "the lock was granted, but none of its commands reached Redis, so it keeps no other process out"}
 	case len(reached) == 0:
-		return &shortfall{what: "the lock was granted, but none of its commands reached the Redis that lockrig gave it, so no fault can reach it. " +
+		return &shortfall{what: "the lock was granted, but none of its commands reached the Redis that lockrig gave it, " +
+			"so no fault can reach it. " +
 			"If it uses a server of its own, connect it to the nodes that it is given instead"}
 	case len(reached) <= nodes/2:
 		return &shortfall{what: fmt.Sprintf("the lock's commands reached only %d of the %d nodes that lockrig gave it",

@@ -14,7 +14,9 @@ import (
 
 // Repeat runs a request for each TTL with that many seeds, counting up from its own. Each
 // finding is from the first run that showed it, and replay gives the command for that run.
-func (r *Runner) Repeat(ctx context.Context, req Request, ttls []time.Duration, seeds int, replay func(Request) string) (result.Result, error) {
+func (r *Runner) Repeat(
+	ctx context.Context, req Request, ttls []time.Duration, seeds int, replay func(Request) string,
+) (result.Result, error) {
 	all := result.Result{TTLs: make([]result.TTLRow, len(ttls)), Runs: len(ttls) * seeds, Seed: req.Scenario.Seed,
 		Work: req.Scenario.Workload.Work()}
 	// firsts says which run each finding is from, so that the earliest wins whatever order they end in.

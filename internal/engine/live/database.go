@@ -23,7 +23,8 @@ func (o oneDatabase) Write(b []byte) {
 	args, _, _ := resp.Command(b)
 	switch what := leavesDatabase(args); {
 	case what != "":
-		o.refuse(fmt.Errorf("the lock sends %s, which could touch more than its own keys in database %d of your server: leave out --redis, and lockrig starts a server of its own", what, o.db))
+		o.refuse(fmt.Errorf("the lock sends %s, which could touch more than its own keys in database %d of your server: "+
+			"leave out --redis, and lockrig starts a server of its own", what, o.db))
 		o.Close()
 	case len(args) == 2 && strings.EqualFold(args[0], "SELECT"):
 		o.Conn.Write(resp.AppendCommand(nil, "SELECT", strconv.Itoa(o.db)))

@@ -193,7 +193,9 @@ func (n nodeLinks) each(do func(*link) error) (err error) {
 }
 
 // change does something to the chosen links, and returns the way to undo it.
-func (n nodeLinks) change(choose func(client string, endpoint int) bool, do func(*link) (func() error, error)) (remove func() error, err error) {
+func (n nodeLinks) change(
+	choose func(client string, endpoint int) bool, do func(*link) (func() error, error),
+) (remove func() error, err error) {
 	var removers []func() error
 	err = n.each(func(k *link) error {
 		if !choose(k.client, k.endpoint) {

@@ -50,7 +50,8 @@ func (c *conn) receive(args []string, raw []byte) {
 	}
 	if what, is := unpairable(name, args); is {
 		cmd.Refuse("ERR lockrig does not support " + what)
-		t.Fail(fmt.Errorf("the lock sends %s, after which lockrig cannot tell which reply answers which command: turn that off in its client", what))
+		t.Fail(fmt.Errorf("the lock sends %s, after which lockrig cannot tell which reply answers which command: "+
+			"turn that off in its client", what))
 	}
 	if cmd.handshake {
 		if t.TakesAnyPassword {

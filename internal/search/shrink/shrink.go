@@ -12,7 +12,10 @@ import (
 
 // Minimize applies reductions until none is left. Pick runs the first few of some smaller
 // scenarios, and gives the index of the first that is as good, or else how many it tried.
-func Minimize(s scenario.Scenario, reductions func(scenario.Scenario) []scenario.Scenario, pick func([]scenario.Scenario) (i int, kept bool, err error)) error {
+func Minimize(
+	s scenario.Scenario, reductions func(scenario.Scenario) []scenario.Scenario,
+	pick func([]scenario.Scenario) (i int, kept bool, err error),
+) error {
 	// A pass goes on from where it last succeeded, and the last pass finds nothing.
 	for next, again := 0, false; ; {
 		smaller := slices.DeleteFunc(reductions(s), func(c scenario.Scenario) bool { return c.Validate() != nil })

@@ -34,7 +34,8 @@ func open(run *lockrig.Run) (lock lockrig.Lock, err error) {
 	lock.Extend = func(ctx context.Context, lease *lockrig.Lease) (bool, error) { // CHANGE: go back to a full TTL.
 		lease.Until = now().Add(valid)
 		began := time.Now()
-		extended, err := client.Eval(ctx, ifOwner+`("PEXPIRE", KEYS[1], ARGV[2])`, []string{lease.Name}, lease.Handle, run.TTL.Milliseconds()).Bool()
+		extended, err := client.Eval(ctx, ifOwner+`("PEXPIRE", KEYS[1], ARGV[2])`, []string{lease.Name},
+			lease.Handle, run.TTL.Milliseconds()).Bool()
 		return extended && time.Since(began) <= valid, err
 	}
 	lock.Release = func(ctx context.Context, lease *lockrig.Lease) (bool, error) { // CHANGE: false if the lease had ended.
