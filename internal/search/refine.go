@@ -10,12 +10,30 @@ import (
 	"github.com/lockrig/lockrig/internal/run"
 )
 
-// refine turns copies of the candidates into findings: shrunk, distinct, replayed live and confirmed.
-// Timed ends with the budget, and ctx only on an interruption. After an error it gives those that stand as they are.
-func (s *search) refine(ctx, timed context.Context, found []*candidate) ([]*candidate, error) {
-	if s.sift != nil {
-		found = s.sift(found)
+// refine makes findings of the candidates. One that is sifted out waits, since what says more may not stand.
+func (s *search) refine(ctx, timed context.Context, waiting []*candidate) (all []*candidate, err error) {
+	for {
+		kept := slices.Concat(all, waiting)
+		if s.sift != nil {
+			kept = s.sift(kept)
+		}
+		next := without(kept, all)
+		if len(next) == 0 {
+			slices.SortStableFunc(all, steadiestFirst)
+			return all, err
+		}
+		standing, failure := s.refineEach(ctx, timed, next)
+		all, waiting, err = append(all, standing...), without(waiting, next), cmp.Or(err, failure)
 	}
+}
+
+func without(all, some []*candidate) []*candidate {
+	return slices.DeleteFunc(slices.Clone(all), func(c *candidate) bool { return slices.Contains(some, c) })
+}
+
+// refineEach turns copies of the candidates into findings: shrunk, distinct, replayed live and confirmed.
+// Timed ends with the budget, and ctx only on an interruption. After an error it gives those that stand as they are.
+func (s *search) refineEach(ctx, timed context.Context, found []*candidate) ([]*candidate, error) {
 	found = slices.SortedFunc(slices.Values(found), byRank)
 	all, err := s.shrinkAll(ctx, timed, copies(found))
 	all = s.distinct(all)
@@ -26,7 +44,6 @@ func (s *search) refine(ctx, timed context.Context, found []*candidate) ([]*cand
 	}
 	slices.SortStableFunc(all, steadiestFirst)
 	all, confirming := s.confirm(ctx, timed, all, copies(found))
-	slices.SortStableFunc(all, steadiestFirst)
 	return all, cmp.Or(err, confirming)
 }
 

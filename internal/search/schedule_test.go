@@ -151,10 +151,15 @@ func (l guardedLease) Release(ctx context.Context) error {
 	return l.Lease.Release(ctx)
 }
 
+// heldRelease has even a guarded delete land on a rival's key.
+func heldRelease(t testing.TB) scenario.Scenario {
+	return parse(t, "A: [acquire, work 0.1ttl, release], B: [after fault, sleep 1ttl, poll, after A finishes, release]",
+		"{do: hold-request, client: A, call: release, until: rival-granted}")
+}
+
 func TestASkipsArtefactDoesNotHideTheSameBugUnderAnotherTrigger(t *testing.T) {
 	t.Parallel()
-	held := parse(t, "A: [acquire, work 0.1ttl, release], B: [after fault, sleep 1ttl, poll, after A finishes, release]",
-		"{do: hold-request, client: A, call: release, until: rival-granted}")
+	held := heldRelease(t)
 	for name, cases := range map[string][]scenario.Scenario{"artefact": {parse(t, lateRelease, "")}, "both": {parse(t, lateRelease, ""), held}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -193,4 +198,20 @@ func TestACounterexampleIsOrderedByFaultsAndEvents(t *testing.T) {
 	out, err := Verify(t.Context(), newRunner(t, ""), builtIn(t, "flawed/get-then-set"), Options{Engine: run.Sim, TTL: scenario.DefaultTTL})
 	require.NoError(t, err)
 	assert.Contains(t, out.Findings[0].Counterexample, "do: hold-request")
+}
+
+func TestAFindingThatComesToNothingDisplacesNoOther(t *testing.T) {
+	t.Parallel()
+	s := newSearch(newRunner(t, "embedded"), run.InProcess("guarded", guardedDelete), Options{Engine: run.Live})
+	s.stages = []*stage{given("cases", s.newPlan(run.Live, time.Second, nil), parse(t, lateRelease, ""), heldRelease(t))}
+	s.stages[0].skips = true
+	isArtefact := func(c *candidate) bool { return len(c.scenario.Faults) == 0 && c.Severity == checker.Violation }
+	s.sift = func(all []*candidate) []*candidate {
+		return slices.DeleteFunc(slices.Clone(all), func(c *candidate) bool { return !isArtefact(c) && slices.ContainsFunc(all, isArtefact) })
+	}
+	out, err := s.verify(t.Context())
+	require.NoError(t, err)
+	require.True(t, slices.ContainsFunc(s.candidates, isArtefact))
+	require.Equal(t, checker.Fail, out.Verdict, "%+v", out)
+	assert.Equal(t, "hold-request@release", out.Findings[0].Trigger)
 }
