@@ -6,9 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrig/lockrig/internal/process"
+	"github.com/lockrig/lockrig/internal/engine/server"
 	"github.com/lockrig/lockrig/internal/subject/child"
 	"github.com/lockrig/lockrig/lock"
 )
@@ -130,18 +128,11 @@ func drive(t *testing.T, command string, traits traits, mostNodes int) {
 }
 
 func startRedis(t *testing.T) *redis.Client {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	node, err := server.Launch(t.Context(), "redis-server")
 	require.NoError(t, err)
-	addr := listener.Addr().String()
-	require.NoError(t, listener.Close())
-	host, port, err := net.SplitHostPort(addr)
-	require.NoError(t, err)
-	server, err := process.Start(exec.Command("redis-server", "--bind", host, "--port", port, "--save", "", "--dir", t.TempDir()))
-	require.NoError(t, err)
-	t.Cleanup(server.Kill)
-	client := redis.NewClient(&redis.Options{Addr: addr})
+	t.Cleanup(func() { _ = node.Close() })
+	client := redis.NewClient(&redis.Options{Addr: node.Addr()})
 	t.Cleanup(func() { _ = client.Close() })
-	require.Eventually(t, func() bool { return client.Ping(t.Context()).Err() == nil }, patience, poll)
 	return client
 }
 

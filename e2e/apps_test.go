@@ -7,7 +7,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"net"
 	"os"
 	"os/exec"
 	osuser "os/user"
@@ -22,6 +21,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/lockrig/lockrig/internal/process"
 )
 
 var (
@@ -95,22 +96,20 @@ func usePostgres(t testing.TB) {
 
 // useMariaDB starts a server with the table shop.stock, and names it in $MARIADB.
 func useMariaDB(t testing.TB) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	number, err := process.FreePort()
 	require.NoError(t, err)
-	addr := listener.Addr().(*net.TCPAddr)
 	me, err := osuser.Current()
 	require.NoError(t, err)
-	dir, port := t.TempDir(), "--port="+strconv.Itoa(addr.Port)
+	dir, port := t.TempDir(), "--port="+number
 	common := []string{"--no-defaults", "--datadir=" + dir, "--user=" + me.Username, "--innodb-log-file-size=8M"}
 	mustRun(t, "mariadb-install-db", append(common, "--auth-root-authentication-method=normal", "--skip-test-db")...)
-	require.NoError(t, listener.Close())
 	t.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin")
 	background(t, "mariadbd", append(common, "--bind-address=127.0.0.1", port, "--socket=sock", "--innodb-flush-log-at-trx-commit=0")...)
 	const schema = "CREATE DATABASE shop; CREATE TABLE shop.stock (item bigint PRIMARY KEY, n int)"
 	require.Eventually(t, func() bool {
 		return exec.Command("mariadb", "--no-defaults", "--host=127.0.0.1", port, "--user=root", "--execute", schema).Run() == nil
 	}, time.Minute, 100*time.Millisecond)
-	t.Setenv("MARIADB", addr.String())
+	t.Setenv("MARIADB", "127.0.0.1:"+number)
 }
 
 // causes lists the findings as "anomaly/severity/cause", each once.

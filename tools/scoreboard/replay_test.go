@@ -4,7 +4,12 @@ package main
 
 import (
 	"flag"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
 	"path"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -59,9 +64,27 @@ func TestCounterexamplesStillShowTheirFindings(t *testing.T) {
 	}
 }
 
+// loseFirstPort makes each program's first redis-server find its port taken, as one can on a busy machine.
+func loseFirstPort(t *testing.T) {
+	server, err := exec.LookPath("redis-server")
+	require.NoError(t, err)
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = taken.Close() })
+	script := fmt.Sprintf(`#!/bin/sh
+mkdir "$0.$PPID" 2>/dev/null && set -- "$@" --port %d
+exec "$REAL_SERVER" "$@"
+`, taken.Addr().(*net.TCPAddr).Port)
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "redis-server"), []byte(script), 0o755))
+	t.Setenv("REAL_SERVER", server)
+	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+}
+
 func TestProgramsReproduce(t *testing.T) {
 	proofs, err := loadProofs()
 	require.NoError(t, err)
+	loseFirstPort(t)
 	for _, p := range proofs {
 		t.Run(path.Base(p.Program), func(t *testing.T) {
 			t.Parallel()

@@ -21,7 +21,7 @@ const logLines = 6
 var errPortTaken = errors.New("its port is taken")
 
 // pickPort is a variable so that a test can lose the race for a port.
-var pickPort = randomPort
+var pickPort = process.RandomPort
 
 // An instance is one run of a server program.
 type instance struct {

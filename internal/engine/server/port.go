@@ -3,23 +3,14 @@ package server
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"strconv"
 	"time"
 )
 
-// Our servers' ports lie below those that systems hand out for port 0 and for
-// outgoing connections, so the thousands of links of a run never take one.
-const (
-	firstPort = 10000
-	portCount = 22000
-	portTries = 100
-)
+const portTries = 100
 
 func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
-
-func randomPort() int { return firstPort + rand.IntN(portCount) }
 
 // holdPort keeps a stopped server's port from other servers. It closes every
 // connection, which through toxiproxy looks the same as a refusal.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockrig/lockrig/internal/engine/proxy"
 	"github.com/lockrig/lockrig/internal/engine/server/servertest"
+	"github.com/lockrig/lockrig/internal/process"
 	"github.com/lockrig/lockrig/internal/redis/embedded"
 	"github.com/lockrig/lockrig/internal/rig/witness"
 )
@@ -60,7 +61,7 @@ func TestLaunchSurvivesLosingItsPort(t *testing.T) {
 		do(t, rival, "SET", "whose", "the rival's")
 		_, port, _ := net.SplitHostPort(rival.Addr())
 		pickPort = func() int {
-			pickPort = randomPort
+			pickPort = process.RandomPort
 			taken, _ := strconv.Atoi(port)
 			return taken
 		}

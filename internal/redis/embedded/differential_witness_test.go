@@ -5,7 +5,6 @@ import (
 	"net"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -20,10 +19,9 @@ import (
 
 func startRedis(t *testing.T) (addr string) {
 	program := servertest.RealRedis(t)
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := process.FreePort()
 	require.NoError(t, err)
-	addr, port := l.Addr().String(), strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
-	require.NoError(t, l.Close())
+	addr = "127.0.0.1:" + port
 	redis, err := process.Start(exec.Command(program,
 		"--bind", "127.0.0.1", "--port", port, "--dir", t.TempDir(), "--save", "", "--notify-keyspace-events", "KA"))
 	require.NoError(t, err)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -50,7 +49,7 @@ func (s Servers) values(common values) values {
 
 // StartCopy starts the copy with that number, and waits until it is ready. Master is the primary's name under Sentinel.
 func (f *File) StartCopy(ctx context.Context, number int, own, unfaulted Servers, master string) (*Copy, error) {
-	port, err := freePort()
+	port, err := process.FreePort()
 	if err != nil {
 		return nil, err
 	}
@@ -79,21 +78,6 @@ func (f *File) StartCopy(ctx context.Context, number int, own, unfaulted Servers
 		return nil, cmp.Or(ctx.Err(), c.Explain(err))
 	}
 	return c, nil
-}
-
-// Ports are taken from below those that systems give to outgoing connections,
-// one of which could otherwise take the port while the copy starts.
-const firstPort, lastPort = 20000, 32000
-
-func freePort() (port string, err error) {
-	for range 100 {
-		port = strconv.Itoa(firstPort + rand.IntN(lastPort-firstPort))
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return "", fmt.Errorf("no free port for the application: %w", err)
 }
 
 // command is for the shell, in the file's folder and with the file's environment.

@@ -1,7 +1,6 @@
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.redisson.Redisson;
 import org.redisson.api.RLock;
@@ -14,6 +13,7 @@ import org.redisson.config.Config;
  * goes on to take the lock, and the watchdog then renews a lock that nobody will release.
  */
 public final class InterruptedTryLock {
+    private static final int PORT_TRIES = 5;
     private static final long LEASE_MS = 1000;
     private static final int LEASES = 5;
 
@@ -21,14 +21,7 @@ public final class InterruptedTryLock {
 
     /** Exits with status 0 only if every lock was left renewing. */
     public static void main(String[] args) throws Exception {
-        int port;
-        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            port = free.getLocalPort();
-        }
-        Process server = new ProcessBuilder("redis-server", "--bind", "127.0.0.1", "--port", "" + port, "--save", "").start();
-        Runtime.getRuntime().addShutdownHook(new Thread(server::destroyForcibly));
-        server.inputReader().lines().filter(line -> line.contains("Ready to accept")).findFirst().orElseThrow();
-
+        int port = startRedis();
         Config config = new Config().setLockWatchdogTimeout(LEASE_MS);
         config.useSingleServer().setAddress("redis://127.0.0.1:" + port);
         RedissonClient redisson = Redisson.create(config);
@@ -46,6 +39,18 @@ public final class InterruptedTryLock {
             reproduced &= stuck;
         }
         System.exit(reproduced ? 0 : 1);
+    }
+
+    /** Only the server can tell whether it gets a port: one that was free a moment ago may be gone. */
+    private static int startRedis() throws IOException {
+        for (int port : new Random().ints(PORT_TRIES, 10_000, 32_000).toArray()) {
+            Process server = new ProcessBuilder("redis-server", "--bind", "127.0.0.1", "--port", "" + port, "--save", "").start();
+            Runtime.getRuntime().addShutdownHook(new Thread(server::destroyForcibly));
+            if (server.inputReader().lines().anyMatch(line -> line.contains("Ready to accept"))) {
+                return port;
+            }
+        }
+        throw new IOException("redis-server did not start");
     }
 
     private static String kindOf(RLock lock) {

@@ -3,6 +3,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
+import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
@@ -19,6 +20,7 @@ import org.redisson.config.Config;
  * For the same reason, the clean-up of a MultiLock's re-entry that timed out releases the outer hold.
  */
 public final class RedissonLostRequests {
+    private static final int PORT_TRIES = 5;
     private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
     private static final long LEASE_MS = 3000;
     private static final AtomicBoolean HOLD_NEXT = new AtomicBoolean();
@@ -30,14 +32,7 @@ public final class RedissonLostRequests {
 
     /** Exits with status 0 only if two clients held the lock at once. */
     public static void main(String[] args) throws Exception {
-        int port;
-        try (ServerSocket free = new ServerSocket(0, 1, LOOPBACK)) {
-            port = free.getLocalPort();
-        }
-        Process server = new ProcessBuilder("redis-server", "--bind", "127.0.0.1", "--port", "" + port, "--save", "").start();
-        Runtime.getRuntime().addShutdownHook(new Thread(server::destroyForcibly));
-        server.inputReader().lines().filter(line -> line.contains("Ready to accept")).findFirst().orElseThrow();
-
+        int port = startRedis();
         RedissonClient a = clientOf(startRelay(port));
         RedissonClient b = clientOf(port);
         boolean reproduced = lateUnlock(a.getLock("tickets"), b.getLock("tickets"))
@@ -80,6 +75,18 @@ public final class RedissonLostRequests {
         Config config = new Config().setLockWatchdogTimeout(LEASE_MS);
         config.useSingleServer().setAddress("redis://127.0.0.1:" + port);
         return Redisson.create(config);
+    }
+
+    /** Only the server can tell whether it gets a port: one that was free a moment ago may be gone. */
+    private static int startRedis() throws IOException {
+        for (int port : new Random().ints(PORT_TRIES, 10_000, 32_000).toArray()) {
+            Process server = new ProcessBuilder("redis-server", "--bind", "127.0.0.1", "--port", "" + port, "--save", "").start();
+            Runtime.getRuntime().addShutdownHook(new Thread(server::destroyForcibly));
+            if (server.inputReader().lines().anyMatch(line -> line.contains("Ready to accept"))) {
+                return port;
+            }
+        }
+        throw new IOException("redis-server did not start");
     }
 
     private static int startRelay(int serverPort) throws IOException {

@@ -2,6 +2,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
@@ -15,6 +16,7 @@ import org.springframework.integration.redis.util.RedisLockRegistry;
  * connection breaks; the first copy, arriving late, deletes the key of the registry's next lease.
  */
 public final class SpringLateUnlock {
+    private static final int PORT_TRIES = 5;
     private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
     private static final AtomicBoolean HOLD_NEXT = new AtomicBoolean();
     private static final CompletableFuture<Void> DELIVER = new CompletableFuture<>();
@@ -24,14 +26,7 @@ public final class SpringLateUnlock {
 
     /** Exits with status 0 only if two registries held the lock at once. */
     public static void main(String[] args) throws Exception {
-        int port;
-        try (ServerSocket free = new ServerSocket(0, 1, LOOPBACK)) {
-            port = free.getLocalPort();
-        }
-        Process server = new ProcessBuilder("redis-server", "--bind", "127.0.0.1", "--port", "" + port, "--save", "").start();
-        Runtime.getRuntime().addShutdownHook(new Thread(server::destroyForcibly));
-        server.inputReader().lines().filter(line -> line.contains("Ready to accept")).findFirst().orElseThrow();
-
+        int port = startRedis();
         Lock a = lockAt(startRelay(port));
         Lock b = lockAt(port);
         a.lock();
@@ -54,6 +49,18 @@ public final class SpringLateUnlock {
         LettuceConnectionFactory connections = new LettuceConnectionFactory("127.0.0.1", port);
         connections.start();
         return new RedisLockRegistry(connections, "locks").obtain("tickets");
+    }
+
+    /** Only the server can tell whether it gets a port: one that was free a moment ago may be gone. */
+    private static int startRedis() throws IOException {
+        for (int port : new Random().ints(PORT_TRIES, 10_000, 32_000).toArray()) {
+            Process server = new ProcessBuilder("redis-server", "--bind", "127.0.0.1", "--port", "" + port, "--save", "").start();
+            Runtime.getRuntime().addShutdownHook(new Thread(server::destroyForcibly));
+            if (server.inputReader().lines().anyMatch(line -> line.contains("Ready to accept"))) {
+                return port;
+            }
+        }
+        throw new IOException("redis-server did not start");
     }
 
     private static int startRelay(int serverPort) throws IOException {

@@ -2,12 +2,15 @@
 "use strict";
 
 const { spawn } = require("node:child_process");
+const { randomInt } = require("node:crypto");
 const { once } = require("node:events");
 const { createRequire } = require("node:module");
 const net = require("node:net");
 const path = require("node:path");
+const { createInterface } = require("node:readline");
 
 const HOST = "127.0.0.1";
+const PORT_TRIES = 5;
 const TIME_LIMIT_MS = 60_000;
 
 /** Loads a library from where "make -C adapter setup" installs the pinned versions. */
@@ -21,16 +24,16 @@ async function listen(server) {
 
 /** Resolves to the port of a server that ends with this process. */
 async function startRedis() {
-  const free = net.createServer();
-  const port = await listen(free);
-  await once(free.close(), "close");
-  const server = spawn("redis-server", ["--bind", HOST, "--port", String(port), "--save", ""]);
-  process.on("exit", () => server.kill("SIGKILL"));
-  await new Promise((resolve, reject) => {
-    server.stdout.on("data", (log) => String(log).includes("Ready to accept connections") && resolve(undefined));
-    server.on("error", reject).on("exit", () => reject(new Error("redis-server did not start")));
-  });
-  return port;
+  let line = "";
+  for (let tries = 0; tries < PORT_TRIES; tries++) {
+    // Only the server can tell whether it gets a port: one that was free a moment ago may be gone.
+    const port = randomInt(10_000, 32_000);
+    const server = spawn("redis-server", ["--bind", HOST, "--port", String(port), "--save", ""]);
+    process.on("exit", () => server.kill("SIGKILL"));
+    await once(server, "spawn");
+    for await (line of createInterface(server.stdout)) if (line.includes("Ready to accept")) return port;
+  }
+  throw new Error(`redis-server did not start: ${line}`);
 }
 
 /** @typedef {() => Promise<unknown>} Deliver passes a held request on, and waits for the server's answer */

@@ -4,7 +4,9 @@ It keeps one value for all attempts, and unlocks after each failed one. If that 
 connection breaks and the request still arrives, it deletes the key of the attempt that won.
 """
 
+import atexit
 import logging
+import random
 import socket
 import subprocess
 import sys
@@ -13,7 +15,7 @@ from contextlib import suppress
 
 from redlock import Redlock
 
-HOST, TTL_MS = "127.0.0.1", 30_000
+HOST, TTL_MS, PORT_TRIES = "127.0.0.1", 30_000, 5
 caught, deliver, answered = threading.Event(), threading.Event(), threading.Event()
 
 
@@ -53,19 +55,24 @@ def two_holders(port: int) -> bool:
     return bool(second and kept_out and answered.wait(10) and b.lock("tickets", TTL_MS))
 
 
+def start_redis() -> int:
+    """Lets the server tell whether it gets a port: one that was free a moment ago may be gone."""
+    line = ""
+    for port in random.sample(range(10_000, 32_000), PORT_TRIES):
+        command = ["redis-server", "--bind", HOST, "--port", str(port), "--save", ""]
+        server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        atexit.register(server.kill)
+        for line in server.stdout or ():
+            if "Ready to accept" in line:
+                return port
+    sys.exit(f"redis-server did not start: {line}")
+
+
 def main() -> None:
     logging.disable()  # the library logs the broken connection with a traceback
-    with socket.create_server((HOST, 0)) as free:
-        port = free.getsockname()[1]
-    command = ["redis-server", "--bind", HOST, "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
-        try:
-            next(line for line in server.stdout or () if b"Ready to accept" in line)
-            if not two_holders(port):
-                sys.exit("not reproduced")
-            print("The clean-up arrives. B locks, inside A's 30 s")
-        finally:
-            server.kill()
+    if not two_holders(start_redis()):
+        sys.exit("not reproduced")
+    print("The clean-up arrives. B locks, inside A's 30 s")
 
 
 main()

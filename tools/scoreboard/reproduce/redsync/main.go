@@ -7,18 +7,23 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"log"
-	"net"
+	"math/rand/v2"
 	"os/exec"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-redsync/redsync/v4"
 	"github.com/go-redsync/redsync/v4/redis/goredis/v9"
 	"github.com/redis/go-redis/v9"
 )
+
+const portTries = 5
 
 func main() {
 	log.SetFlags(0)
@@ -90,27 +95,23 @@ func unlock(m *redsync.Mutex) error {
 	return err
 }
 
+// startRedis lets the server tell whether it gets a port: one that was free a moment ago may be gone.
 func startRedis(ctx context.Context) (addr string, stop func(), err error) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", nil, err
-	}
-	addr = free.Addr().String()
-	host, port, err := net.SplitHostPort(addr)
-	server := exec.Command("redis-server", "--bind", host, "--port", port, "--save", "")
-	if err := errors.Join(err, free.Close()); err != nil {
-		return "", nil, err
-	}
-	if err := server.Start(); err != nil {
-		return "", nil, err
-	}
-	stop = func() { _, _ = server.Process.Kill(), server.Wait() }
-	for ; ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", addr); err == nil {
-			_ = conn.Close()
-			return addr, stop, nil
+	var line string
+	for range portTries {
+		port := strconv.Itoa(10_000 + rand.IntN(22_000))
+		server := exec.CommandContext(ctx, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "")
+		output, err := server.StdoutPipe()
+		if err := errors.Join(err, server.Start()); err != nil {
+			return "", nil, err
 		}
+		stop = func() { _, _ = server.Process.Kill(), server.Wait() }
+		for lines := bufio.NewScanner(output); lines.Scan(); {
+			if line = lines.Text(); strings.Contains(line, "Ready to accept") {
+				return "127.0.0.1:" + port, stop, nil
+			}
+		}
+		stop()
 	}
-	stop()
-	return "", nil, errors.New("redis-server did not start")
+	return "", nil, errors.New("redis-server did not start: " + line)
 }
