@@ -98,9 +98,7 @@ type App struct {
 	rechecked map[string]bool
 	// control is what the control runs sent, until the locks are learnt from it.
 	control []traffic.Run
-	// rivalHasCome says that a worker has been seen to take a message while another was held
-	// under the lock, and rivalMayStayAway that not even a new start has always brought one.
-	rivalHasCome, rivalMayStayAway bool
+	rivals  rivals
 	// salesHaveField says that a shop's answer to a sale has the field that the file reads.
 	salesHaveField *bool
 	// firstID and lastID are the numbers given to items and orders so far.
@@ -304,13 +302,14 @@ func (a *App) carryOut(ctx context.Context, job Job) (*appRun, error) {
 		return nil, err
 	}
 	r := a.perform(ctx, job, runMode{reads: true})
-	if a.hasLostRival(r) && ctx.Err() == nil {
+	a.rivals.haveCome = a.rivals.haveCome || r.rivalCame
+	if a.rivals.wereMissedBy(r) && ctx.Err() == nil {
 		a.kill()
 		if err := a.recover(ctx); err != nil {
 			return nil, err
 		}
 		r = a.perform(ctx, job, runMode{reads: true})
-		a.rivalMayStayAway = !r.rivalCame
+		a.rivals.mayStayAway = !r.rivalCame
 	}
 	a.watch(r)
 	return r, r.err

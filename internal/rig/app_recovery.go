@@ -88,11 +88,18 @@ func (a *App) rally(ctx context.Context, faults []nemesis.Fault) error {
 	return a.start(ctx, a.copies...)
 }
 
-// hasLostRival reports whether a run lacked the second worker that earlier ones had. One that a
-// fault has stopped may go on polling, and every run without it would come to no harm.
-func (a *App) hasLostRival(r *appRun) bool {
-	a.rivalHasCome = a.rivalHasCome || r.rivalCame
-	return r.rivalDue && !r.rivalCame && a.rivalHasCome && !a.rivalMayStayAway && r.err == nil
+// rivals is what the runs have shown of a second worker. One that a fault has stopped
+// may go on polling, and every run without it would come to no harm.
+type rivals struct {
+	// haveCome says that one has been seen to take a message while another was held under
+	// the lock, and mayStayAway that not even a new start has always brought one.
+	haveCome, mayStayAway bool
+}
+
+// wereMissedBy reports whether a run lacked the second worker that earlier ones had. Such a run is made again
+// and not judged: a message that the stopped worker has kept would be held against this run's faults.
+func (seen rivals) wereMissedBy(r *appRun) bool {
+	return r.rivalDue && !r.rivalCame && seen.haveCome && !seen.mayStayAway && r.err == nil
 }
 
 // noteRival follows what becomes of a message that is queued while a worker is held under its lock.
