@@ -157,6 +157,14 @@ state: psql -AtXc "SELECT count(*) FROM orders WHERE item = $LOCKRIG_ITEM"`
 		usePostgres(t)
 		searches(t, appFile{onPostgres, timer, "env: {MODE: cron}"}.write(t), 1, "violation/read-before-lock")
 	})
+	t.Run("slow-retry-with-done", func(t *testing.T) {
+		const done = `done: test -z "$(for list in messages taken; do redis-cli -p {redis.port} LPOS $list $LOCKRIG_ITEM; done)"`
+		path := appFile{onPostgres, oneCall, done, "env: {MODE: claims, FINISHES: 1, BACKOFF: 8}"}.write(t)
+		s := start(t, "run", testApps(t)+"/orders/finisher.drop.yaml", "--json", "--app", path).ends(0)
+		assert.Empty(t, s.result().causes())
+		s = start(t, "run", testApps(t)+"/orders/finisher.crash.yaml", "--json", "--app", path).ends(0)
+		assert.Contains(t, s.output(), "The background work never finished.")
+	})
 	t.Run("per-user-strict", func(t *testing.T) {
 		path := appFile{onPostgres, shopFields, perOrder, "env: {MODE: per_user_strict}"}.write(t)
 		s := start(t, "run", testApps(t)+"/orders/per-user.evict.yaml", "--json", "--app", path).ends(1)

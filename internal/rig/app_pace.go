@@ -28,7 +28,8 @@ const (
 	// An actor counts as waiting after this many times the patience: when the lock has
 	// refused it, when a server has not answered it, and when there is no sign of why.
 	refusedWait, unansweredWait, silentWait = 1, 3, 8
-	// longestWork is how long background work may go on with no fault. After one it gets faultedWork.
+	// longestWork is how long background work may go on with no fault. After one it gets faultedWork,
+	// unless the file can say that it is not done, as while a retry backs off.
 	longestWork, faultedWork = 30 * time.Second, 5 * time.Second
 )
 
@@ -145,9 +146,12 @@ func (a *actor) linger() {
 // awaitWork waits until the work that no call waits for has finished, or a fault holds it.
 func (r *appRun) awaitWork() {
 	a, limit := r.app, min(longestWork, r.app.file.StartWithin)
-	if a.file.IsTimer() && r.patient {
+	switch faulted := len(r.Scenario.Plan()) > 0; {
+	case a.file.IsTimer() && r.patient:
 		limit = a.file.StartWithin // a timer may be slow
-	} else if len(r.Scenario.Plan()) > 0 {
+	case faulted && a.file.Done != nil:
+		limit = longestWork + a.pace.pickupLimit()
+	case faulted:
 		limit = faultedWork + a.pace.pickupLimit()
 	}
 	var held bool
