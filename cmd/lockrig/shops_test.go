@@ -27,7 +27,7 @@ func TestShopsGetTheirOwnCauses(t *testing.T) {
 		{"get-then-set", "oversold/violation/key-overwritten"},
 		{"orders", "duplicate/violation/order-not-checked"},
 		{"plain-del short-lease", "oversold/limit/eviction wrong-owner-delete/violation/release-after-expiry"},
-		{"late-ttl short-lease", "never-freed/violation/no-ttl " + limits},
+		{"late-ttl short-lease", "never-freed/violation/no-ttl"},
 		{"cache release-later local-mutex", limits},
 		{"orders remember", limits + " partial-call/warning/half-done"},
 		{"conditional", ""},
