@@ -9,9 +9,10 @@ import (
 
 // A child's port lies below those that systems hand out for port 0 and for outgoing
 // connections. Any of a run's thousands of links could otherwise take it while the child starts.
+// It also lies above 10080, the highest port that the Fetch standard bars, on which an application could not call itself.
 const (
-	firstPort = 10000
-	portCount = 22000
+	firstPort = 10100
+	portCount = 21900
 	portTries = 100
 )
 
